@@ -1,0 +1,3 @@
+"""Make fresh, checkable long-term-memory benchmarks for chat assistants."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Checks and question-blind probes for any LongMemEval-format file."""

@@ -1,0 +1,62 @@
+"""The `longmemgen` command. Command modules import heavy libraries inside their functions."""
+
+import os
+import sqlite3
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from longmemgen import __version__
+from longmemgen.cli import audit, build, evaluate, generate, imports, publish, review, score, serve, workspace
+from longmemgen.cli.common import note, print_json, say
+from longmemgen.corpus.errors import LongmemgenError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for module in (workspace, generate, serve, imports, review, build, audit, publish, evaluate, score):
+    app.add_typer(module.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Make, check, publish and score long-term-memory benchmarks for chat assistants."""
+
+
+def main() -> None:
+    for name in ("DO_NOT_TRACK", "HF_HUB_DISABLE_TELEMETRY"):
+        os.environ.setdefault(name, "1")
+    try:
+        app()
+    except LongmemgenError as error:
+        _fail(str(error), error.exit_code)
+    except sqlite3.DatabaseError as error:
+        _fail(f"The store failed: {error}. Check the disk; what was saved before is kept.", 1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        wrong_path = (
+            FileNotFoundError,
+            FileExistsError,
+            IsADirectoryError,
+            NotADirectoryError,
+            PermissionError,
+        )
+        if isinstance(error, wrong_path):
+            _fail(f"{place}{error.strerror or error}. Check the path and its permissions.", 2)
+        _fail(f"{place}{error.strerror or error}. Put that right and run the command again.", 1)
+
+
+def _fail(message: str, exit_code: int) -> NoReturn:
+    note(f"Error: {message}")
+    if "--json" in sys.argv:
+        print_json({"error": message})
+    sys.exit(exit_code)

@@ -1,0 +1,1 @@
+"""Records, the ontology and the store."""

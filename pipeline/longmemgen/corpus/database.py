@@ -1,0 +1,75 @@
+"""The workspace's SQLite file: its schema, its version and its transactions."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from longmemgen.corpus.errors import BadInput
+
+SCHEMA_VERSION = 1
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS items (
+    id TEXT PRIMARY KEY,
+    class TEXT NOT NULL,        -- background, question, evidence or filler
+    parent TEXT,                -- an evidence session's question
+    draft TEXT NOT NULL,        -- as generated or imported
+    draft_hash TEXT NOT NULL,
+    recipe TEXT NOT NULL,       -- hash of the prompts and inputs that made the draft
+    flags TEXT NOT NULL,
+    -- The rest follows from the draft and its decisions.
+    edit TEXT,
+    hash TEXT NOT NULL,
+    state TEXT NOT NULL,
+    decided_by TEXT
+);
+CREATE INDEX IF NOT EXISTS items_by_class ON items (class, state, id);
+CREATE INDEX IF NOT EXISTS items_by_parent ON items (parent, id);
+CREATE TABLE IF NOT EXISTS decisions (seq INTEGER PRIMARY KEY, item_id TEXT NOT NULL, body TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS decisions_by_item ON decisions (item_id, seq);
+CREATE TRIGGER IF NOT EXISTS decisions_stay BEFORE DELETE ON decisions
+    BEGIN SELECT RAISE(ABORT, 'decisions are append-only'); END;
+CREATE TRIGGER IF NOT EXISTS decisions_stand BEFORE UPDATE ON decisions
+    BEGIN SELECT RAISE(ABORT, 'decisions are append-only'); END;
+CREATE TABLE IF NOT EXISTS rejects (id TEXT PRIMARY KEY, recipe TEXT NOT NULL, body TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+PRAGMA user_version = {SCHEMA_VERSION};
+COMMIT;
+"""
+
+
+def connect(path: Path, *, durable: bool = True) -> sqlite3.Connection:
+    """Open or create the store. Without `durable`, a commit survives a kill but maybe not a power cut."""
+    try:
+        db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > SCHEMA_VERSION:
+            db.close()
+            raise BadInput(
+                f"{path} has format version {version}, and this release reads up to {SCHEMA_VERSION}. "
+                "Upgrade longmemgen."
+            )
+        if version == 0:
+            db.execute("PRAGMA journal_mode = WAL")
+            db.executescript(_SCHEMA)
+        db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+    except sqlite3.DatabaseError as error:
+        raise BadInput(f"{path} cannot be opened as a store ({error}). Restore it from a copy.") from None
+    return db
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]:
+    """All or nothing. A nested use joins the outer one. Without `write`, a consistent view for reading."""
+    if db.in_transaction:
+        yield
+        return
+    db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    try:
+        yield
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")

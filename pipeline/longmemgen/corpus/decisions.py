@@ -1,0 +1,69 @@
+"""Review decisions, and what an item's append-only log of them adds up to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from longmemgen.corpus.records import Record
+
+Action = Literal["accept", "reject", "retake", "edit", "undo"]
+ReviewerKind = Literal["person", "model", "check"]
+# "overlap" and "spot" are blind second opinions. Where they differ, the item is disputed, not overruled.
+Purpose = Literal["review", "overlap", "spot"]
+State = Literal["pending", "accepted", "rejected", "retake", "disputed"]
+
+_STATE_AFTER: dict[str, State] = {"accept": "accepted", "reject": "rejected", "retake": "retake"}
+
+
+class Reviewer(Record):
+    name: str
+    kind: ReviewerKind
+
+
+AUTOMATIC = Reviewer(name="auto", kind="check")
+
+
+class Decision(Record):
+    item_id: str
+    content_hash: str  # of the content that the reviewer saw
+    action: Action
+    reviewer: Reviewer
+    purpose: Purpose = "review"
+    reason: str = ""  # for a retake, the hint
+    seconds: float | None = None
+    body: str | None = None  # an edit's new content, as JSON
+    body_hash: str | None = None
+    undoes: int | None = None
+    seq: int = 0  # the store sets this and `at`
+    at: str = ""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An item once its decisions are applied."""
+
+    body: str
+    hash: str
+    state: State
+    decided_by: ReviewerKind | None
+    applied: tuple[Decision, ...]
+
+
+def replay(draft: str, draft_hash: str, log: Sequence[Decision]) -> Standing:
+    """Apply a log to a draft. A decision counts only for the very content that it was made on."""
+    undone = {decision.undoes for decision in log}
+    body, current = draft, draft_hash
+    state: State = "pending"
+    decided_by: ReviewerKind | None = None
+    applied = []
+    for decision in log:
+        if decision.action == "undo" or decision.seq in undone or decision.content_hash != current:
+            continue
+        applied.append(decision)
+        if decision.body is not None and decision.body_hash is not None:
+            body, current, state, decided_by = decision.body, decision.body_hash, "pending", None
+        elif decision.purpose == "review" or state == "pending":
+            state, decided_by = _STATE_AFTER[decision.action], decision.reviewer.kind
+        elif (state == "accepted") != (decision.action == "accept"):
+            state = "disputed"
+    return Standing(body, current, state, decided_by, tuple(applied))

@@ -1,0 +1,161 @@
+"""Items and decisions in a workspace's store. Use one `Store` from one thread at a time."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+import orjson
+
+from longmemgen.corpus import database
+from longmemgen.corpus.decisions import Decision, ReviewerKind, Standing, State, replay
+from longmemgen.corpus.errors import BadInput, LongmemgenError
+from longmemgen.corpus.records import Background, Content, Flag, Question, Rejected, Session
+
+R_co = TypeVar("R_co", bound=Content, covariant=True)
+
+_CLASSES: dict[str, type[Content]] = {
+    "background": Background,
+    "question": Question,
+    "evidence": Session,
+    "filler": Session,
+}
+
+
+class Conflict(LongmemgenError):
+    """The item changed after the reviewer saw it."""
+
+
+@dataclass(frozen=True)
+class Item(Generic[R_co]):
+    """A record as it stands now, with reviewers' edits applied."""
+
+    record: R_co
+    hash: str
+    state: State
+    decided_by: ReviewerKind | None
+    edited: bool
+    flags: tuple[Flag, ...]
+    recipe: str
+
+
+class Store:
+    def __init__(self, path: Path, *, durable: bool = True) -> None:
+        self.db = database.connect(path, durable=durable)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
+
+    def transaction(self, *, write: bool = True) -> AbstractContextManager[None]:
+        return database.transaction(self.db, write=write)
+
+    def put(self, record: Content, flags: Iterable[Flag] = (), recipe: str = "") -> None:
+        """Add or replace a draft. Decisions on other content stay in the log, but no longer apply."""
+        parent = record.question_id if isinstance(record, Session) else None
+        name = type(record).__name__.lower().replace("session", "evidence" if parent else "filler")
+        draft, content_hash = record.model_dump_json(exclude_defaults=True), record.content_hash()
+        with self.transaction():
+            self.db.execute(
+                "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, NULL, ?, 'pending', NULL)",
+                (record.id, name, parent, draft, content_hash, recipe, _dump(flags), content_hash),
+            )
+            self._settle(record.id)
+
+    def remove(self, item_id: str) -> None:
+        """Drop a draft and the evidence written for it. Their decisions stay in the log."""
+        self.db.execute("DELETE FROM items WHERE id = ?1 OR parent = ?1", (item_id,))
+
+    def set_flags(self, item_id: str, flags: Iterable[Flag]) -> None:
+        self.db.execute("UPDATE items SET flags = ? WHERE id = ?", (_dump(flags), item_id))
+
+    def find(self, item_id: str) -> Item[Any] | None:
+        return next(self._select("id = ?", item_id), None)
+
+    def get(self, item_id: str) -> Item[Any]:
+        if (item := self.find(item_id)) is None:
+            raise BadInput(f"No question or session has the id {item_id!r}. See `longmemgen review list`.")
+        return item
+
+    def backgrounds(self) -> Iterator[Item[Background]]:
+        return self._select("class = 'background'")
+
+    def questions(self) -> Iterator[Item[Question]]:
+        return self._select("class = 'question'")
+
+    def evidence(self, question_id: str | None = None) -> Iterator[Item[Session]]:
+        """Evidence sessions, those for facts that have since changed or gone included."""
+        return self._select("parent = ?", question_id) if question_id else self._select("class = 'evidence'")
+
+    def filler(self) -> Iterator[Item[Session]]:
+        """Generated filler. Imported filler is in Parquet."""
+        return self._select("class = 'filler'")
+
+    def decide(self, decision: Decision) -> Item[Any]:
+        """Append a decision, unless the content that it was made on has changed."""
+        with self.transaction():
+            if self.get(decision.item_id).hash != decision.content_hash:
+                raise Conflict(f"{decision.item_id} has changed since you opened it. Look at it again.")
+            stamped = decision.model_copy(update={"at": datetime.now(UTC).isoformat(timespec="seconds")})
+            self.db.execute(
+                "INSERT INTO decisions (item_id, body) VALUES (?, ?)",
+                (decision.item_id, stamped.model_dump_json(exclude_defaults=True, exclude={"seq"})),
+            )
+            self._settle(decision.item_id)
+            return self.get(decision.item_id)
+
+    def decisions(self, item_id: str | None = None) -> list[Decision]:
+        """The whole log, or one item's, oldest first."""
+        where, values = ("WHERE item_id = ?", (item_id,)) if item_id else ("", ())
+        rows = self.db.execute(f"SELECT seq, body FROM decisions {where} ORDER BY seq", values)
+        return [Decision.model_validate({**orjson.loads(body), "seq": seq}) for seq, body in rows]
+
+    def standing(self, item_id: str) -> Standing:
+        row = self.db.execute("SELECT draft, draft_hash FROM items WHERE id = ?", (item_id,)).fetchone()
+        return replay(row[0], row[1], self.decisions(item_id))
+
+    def put_reject(self, reject: Rejected, recipe: str = "") -> None:
+        row = (reject.id, recipe, reject.model_dump_json())
+        self.db.execute("INSERT OR REPLACE INTO rejects VALUES (?, ?, ?)", row)
+
+    def remove_reject(self, reject_id: str) -> None:
+        self.db.execute("DELETE FROM rejects WHERE id = ?", (reject_id,))
+
+    def rejects(self) -> Iterator[tuple[Rejected, str]]:
+        """Drafts that failed their checks, each with its recipe."""
+        for body, recipe in self.db.execute("SELECT body, recipe FROM rejects ORDER BY id"):
+            yield Rejected.model_validate_json(body), recipe
+
+    def meta(self, key: str, default: Any = None) -> Any:
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return orjson.loads(row[0]) if row else default
+
+    def set_meta(self, key: str, value: object) -> None:
+        self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, orjson.dumps(value).decode()))
+
+    def _settle(self, item_id: str) -> None:
+        now = self.standing(item_id)
+        self.db.execute(
+            "UPDATE items SET edit = iif(draft_hash = ?1, NULL, ?2), hash = ?1, state = ?3, decided_by = ?4"
+            " WHERE id = ?5",
+            (now.hash, now.body, now.state, now.decided_by, item_id),
+        )
+
+    def _select(self, where: str, *values: str) -> Iterator[Item[Any]]:
+        rows = self.db.execute(
+            "SELECT class, coalesce(edit, draft), hash, state, decided_by, edit IS NOT NULL, flags, recipe"
+            f" FROM items WHERE {where} ORDER BY id",
+            values,
+        )
+        for name, body, content_hash, state, decided_by, edited, flags, recipe in rows:
+            record = _CLASSES[name].model_validate_json(body)
+            parsed = tuple(Flag(**flag) for flag in orjson.loads(flags))
+            yield Item(record, content_hash, state, decided_by, bool(edited), parsed, recipe)
+
+
+def _dump(flags: Iterable[Flag]) -> str:
+    return orjson.dumps([flag.model_dump() for flag in flags]).decode()

@@ -1,0 +1,63 @@
+"""The versioned files that lie beside a built history: its facts and, for a blind one, its key."""
+
+from datetime import date
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from longmemgen.corpus.errors import BadInput, describe
+from longmemgen.corpus.records import Derivation, Fact, Record, Span
+from longmemgen.formats.files import open_bytes
+
+F = TypeVar("F", bound=BaseModel)
+
+
+class LocatedFact(Record):
+    fact: Fact
+    session_id: str
+    span: Span | None
+
+
+class QuestionFacts(Record):
+    derived: bool  # false for an imported or free answer
+    derivation: Derivation | None = None
+    asked: date | None = None
+    facts: tuple[LocatedFact, ...] = ()  # in the question's order, which `derive` takes
+
+
+class FactsFile(Record):
+    """`FILE.facts.json`."""
+
+    format_version: Literal[1] = 1
+    questions: dict[str, QuestionFacts]
+
+
+class KeyEntry(Record):
+    question_id: str  # the real one
+    question_type: str
+    answer: str
+    answer_session_ids: tuple[str, ...]  # opaque, as in the blind file
+    labelled_turns: dict[str, tuple[int, ...]]  # by opaque session id
+    facts: QuestionFacts  # with opaque session ids
+
+
+class KeyFile(Record):
+    """`FILE.key.json`, by opaque question id."""
+
+    format_version: Literal[1] = 1
+    questions: dict[str, KeyEntry]
+
+
+def beside(path: Path, what: Literal["manifest", "facts", "key"]) -> Path:
+    return path.with_name(f"{path.name}.{what}.json")
+
+
+def read_sidecar(path: Path, shape: type[F]) -> F:
+    with open_bytes(path) as stream:
+        try:
+            return shape.model_validate_json(stream.read())
+        except ValidationError as error:
+            newer = any(problem["loc"] == ("format_version",) for problem in error.errors())
+            fix = "Upgrade longmemgen." if newer else "Restore the file, or build it again."
+            raise BadInput(f"{path}: {describe(error)}. {fix}") from None

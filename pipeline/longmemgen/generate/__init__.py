@@ -1,0 +1,1 @@
+"""Backgrounds, questions, self-chats and their checks."""

@@ -1,0 +1,1 @@
+"""Dated histories of any length."""

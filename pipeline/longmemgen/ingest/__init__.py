@@ -1,0 +1,1 @@
+"""Importing other people's questions and chats into a workspace."""

@@ -1,0 +1,86 @@
+"""What a stage asks of a model: a prompt in, and plain text or a typed value out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from longmemgen.corpus.errors import describe
+from longmemgen.corpus.hashing import seed_from
+from longmemgen.llm.calls import Backend, Message, ModelRole, Request
+from longmemgen.llm.prompts import Prompts
+
+T = TypeVar("T", bound=BaseModel)
+
+
+class BadReply(Exception):
+    """Every try gave a truncated, refused, empty or malformed reply."""
+
+    def __init__(self, code: str, detail: str = "") -> None:
+        super().__init__(code, detail)
+        self.code, self.detail = code, detail
+
+    def __str__(self) -> str:
+        return f"the model's reply was {self.code}" + (f" ({self.detail})" if self.detail else "")
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A template with its values, and how to sample the reply."""
+
+    prompt: str
+    role: ModelRole
+    values: dict[str, object] = field(default_factory=dict)
+    seed: int = 0
+    max_tokens: int = 512
+    temperature: float = 0.8
+    chat: Sequence[Message] = ()  # earlier turns; they go between the system and the user block
+    tries: int = 3
+
+
+@dataclass(frozen=True)
+class Model:
+    backend: Backend
+    prompts: Prompts
+
+    async def say(self, ask: Ask) -> str:
+        """Get plain text. Raises BadReply."""
+        problem = "empty"
+        for attempt in range(ask.tries):
+            reply = await self.backend.complete(self._request(ask, attempt))
+            if reply.problem is None:
+                return reply.text.strip()
+            problem = reply.problem
+        raise BadReply(problem)
+
+    async def ask(self, ask: Ask, shape: type[T]) -> T:
+        """Get a JSON reply as `shape`. Raises BadReply."""
+        failure = BadReply("empty")
+        for attempt in range(ask.tries):
+            reply = await self.backend.complete(replace(self._request(ask, attempt), schema=_schema(shape)))
+            if reply.problem:
+                failure = BadReply(reply.problem)
+                continue
+            try:
+                # A server without structured output may wrap the object in a code fence or a sentence.
+                return shape.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1])
+            except ValidationError as error:
+                failure = BadReply("malformed", describe(error))
+        raise failure
+
+    def _request(self, ask: Ask, attempt: int) -> Request:
+        rendered = self.prompts.render(ask.prompt, **ask.values)
+        system = [message for message in rendered if message.role == "system"]
+        messages = (*system, *ask.chat, *rendered[len(system) :])
+        # A greedy reply would only come back the same, so a second try samples.
+        temperature = max(ask.temperature, 0.3) if attempt else ask.temperature
+        return Request(
+            ask.role, ask.prompt, messages, ask.max_tokens, temperature, seed_from(ask.seed, attempt)
+        )
+
+
+@cache
+def _schema(shape: type[BaseModel]) -> dict[str, Any]:
+    return shape.model_json_schema()

@@ -1,0 +1,1 @@
+"""Review queues, statistics and the web app."""

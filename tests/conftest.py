@@ -1,0 +1,30 @@
+import os
+import sys
+
+import pytest
+from hypothesis import settings
+
+from longmemgen.cli.main import main
+from tests.support.cli import Result
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+os.environ.update(DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1", PREFECT_SERVER_ANALYTICS_ENABLED="false")
+for name in [name for name in os.environ if name.startswith("OPENAI_") or name == "PREFECT_API_URL"]:
+    del os.environ[name]
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Run the command line in this process: `run("status", "--json").json`."""
+
+    def invoke(*args):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["longmemgen", *map(str, args)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        return Result(stop.value.code or 0, printed.out, printed.err)
+
+    return invoke
