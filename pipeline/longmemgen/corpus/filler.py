@@ -1,0 +1,132 @@
+"""Imported filler: Parquet parts that never change. A part counts once the store lists it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import orjson
+
+from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.hashing import digest
+from longmemgen.corpus.records import Source, Turn
+from longmemgen.corpus.store import Store
+from longmemgen.corpus.workspace import Workspace
+
+if TYPE_CHECKING:
+    import polars as pl
+
+AnyTurn = Turn | Mapping[str, Any]
+
+_PARTS_KEY = "filler_parts"
+_PREFIXED: tuple[Source, ...] = ("sharegpt", "ultrachat", "tasks", "knowledge")
+_SIBLING = re.compile(r"(.+)_\d+")
+
+
+class Filler(NamedTuple):
+    id: str
+    source: Source
+    group: str | None  # shared by siblings
+    digest: str  # `text_digest` of the turns
+    turns: str  # compact JSON of [{role, content}]
+
+
+class Part(NamedTuple):
+    name: str  # a hash of the rows, whichever library wrote them
+    counts: dict[str, int]  # rows by source
+
+
+def _pairs(turns: Iterable[AnyTurn]) -> Iterator[tuple[str, str]]:
+    for turn in turns:
+        yield (turn.role, turn.content) if isinstance(turn, Turn) else (turn["role"], turn["content"])
+
+
+def text_digest(turns: Iterable[AnyTurn]) -> str:
+    """Identify a session by its roles and words. Labels and space around a turn do not count."""
+    return digest([(role, content.strip()) for role, content in _pairs(turns)])
+
+
+def turns_json(turns: Iterable[AnyTurn]) -> str:
+    return orjson.dumps([{"role": role, "content": content} for role, content in _pairs(turns)]).decode()
+
+
+def source_of(session_id: str) -> Source:
+    """The pool that an id names, with or without its `answer_` prefix."""
+    bare = session_id.lower().removeprefix("answer_")
+    return next((source for source in _PREFIXED if bare.startswith(f"{source}_")), "simulated")
+
+
+def group_of(session_id: str) -> str | None:
+    """The stem that `85a1be56_1` shares with `85a1be56_2`, or one piece of a ShareGPT chat with the next."""
+    match = _SIBLING.fullmatch(session_id)
+    return match[1] if match and match[1].lower() not in _PREFIXED else None
+
+
+def folder(workspace: Workspace) -> Path:
+    return workspace.root / "filler"
+
+
+def parts(store: Store) -> list[Part]:
+    return [Part(*part) for part in store.meta(_PARTS_KEY, [])]
+
+
+def register(store: Store, added: Iterable[Part]) -> None:
+    with store.transaction():
+        store.set_meta(_PARTS_KEY, [tuple(part) for part in (*parts(store), *added)])
+
+
+def filler_counts(store: Store) -> Counter[str]:
+    return sum((Counter(part.counts) for part in parts(store)), Counter())
+
+
+def filler_fingerprint(store: Store) -> str:
+    """Changes when imported filler does. Reads no Parquet."""
+    return digest([part.name for part in parts(store)])
+
+
+def part_paths(workspace: Workspace) -> list[Path]:
+    with workspace.store() as store:
+        paths = [folder(workspace) / f"{part.name}.parquet" for part in parts(store)]
+    for path in paths:
+        if not path.is_file():
+            raise BadInput(f"{path} is missing. Restore it from a copy, or import into a new workspace.")
+    return paths
+
+
+def scan_filler(workspace: Workspace) -> pl.LazyFrame:
+    """All imported filler in the order of import, with the columns of `Filler`. Ids and digests are unique."""
+    import polars as pl
+
+    paths = part_paths(workspace)
+    if not paths:
+        return pl.LazyFrame(schema=dict.fromkeys(Filler._fields, pl.String))
+    return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+
+
+def read_part(path: Path) -> list[Filler]:
+    """One part holds a few megabytes, so reading them in turn keeps memory flat."""
+    import polars as pl
+
+    try:
+        return [Filler(*row) for row in pl.read_parquet(path, glob=False).select(Filler._fields).iter_rows()]
+    except pl.exceptions.PolarsError as error:
+        raise BadInput(f"{path} is damaged ({error}). Restore it from a copy.") from None
+
+
+def write_part(directory: Path, rows: Sequence[Filler]) -> Part:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    name = hashlib.sha256(orjson.dumps([row[:4] for row in rows])).hexdigest()[:24]
+    columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
+    with (directory / f"{name}.parquet").open("wb") as stream:
+        table = pa.table(columns, names=Filler._fields)
+        pq.write_table(table, stream, compression="zstd", use_dictionary=["source"], write_statistics=False)
+        stream.flush()
+        os.fsync(stream.fileno())
+    return Part(name, dict(Counter(row.source for row in rows)))
