@@ -1,0 +1,179 @@
+"""Retrievers that never read the question, and BM25, which does. Each is scored beside chance.
+
+A probe ranks a history's sessions and takes the top five. It scores when they hold all the evidence. Where
+sessions tie at the cut, it scores the exact odds under a random tie-break, so file order plays no part.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from math import comb, sqrt
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from longmemgen.audit.bm25 import BM25, bm25_scores
+from longmemgen.audit.terms import user_text
+from longmemgen.audit.twins import twin_counter, twin_scores
+from longmemgen.formats.longmemeval import Instance, Message
+
+TOP = 5
+BLIND_PROBES = {
+    "twin": "closest TF-IDF twins",
+    "loosest": "loosest simulated sessions",
+    "rarity": "rarest across the file",
+    "first": "first five",
+    "last": "last five",
+    "longest": "longest",
+    "shortest": "shortest",
+    "ids": "id contains 'answer'",
+    "id-stem": "id shares a stem",
+}
+BM25_PROBES = {"bm25": "BM25, lower-cased words", "bm25-spaces": "BM25, split on spaces"}
+FAIR_POSITION = (0.35, 0.65)
+_MARGIN = 0.1  # how far above chance a probe must be to matter
+_PUBLIC = ("sharegpt_", "ultrachat_", "tasks_", "knowledge_")
+_AFFIXES = re.compile(r"^answer_|(?:_abs)?(?:_\d{1,3})?$")
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A mean over `questions`, beside what random picks give. Both are None when there are no questions."""
+
+    score: float | None
+    chance: float | None
+    questions: int
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Probe(Rate):
+    """For a question-blind probe, the rate is over multi-evidence questions, and `single` over the rest."""
+
+    single: Rate | None = None
+
+
+@dataclass
+class _Trials:
+    """One probe's odds of a hit, and those of chance, for each question."""
+
+    hits: list[float] = field(default_factory=list)
+    chances: list[float] = field(default_factory=list)
+
+    def rate(self) -> Rate:
+        if not self.hits:
+            return Rate(None, None, 0)
+        score, chance = fmean(self.hits), fmean(self.chances)
+        # Three standard errors and one hit to spare, so that luck in a small file raises no warning.
+        luck = (3 * sqrt(sum(odds * (1 - odds) for odds in self.chances)) + 1) / len(self.hits)
+        return Rate(score, chance, len(self.hits), score - chance > max(_MARGIN, luck))
+
+
+def odds_in_top(scores: ArrayLike, evidence: Sequence[int], top: int = TOP) -> float:
+    """The probability that the `top` highest scores hold all of `evidence`, when ties fall at random."""
+    values = np.round(np.asarray(scores, dtype=np.float64), 9)  # sums in another order still tie
+    wanted = values[list(evidence)]
+    cut = wanted.min()
+    tied, needed = int((values == cut).sum()), int((wanted == cut).sum())
+    places = min(top - int((values > cut).sum()), tied)
+    return comb(places, needed) / comb(tied, needed) if places >= needed else 0.0
+
+
+def session_key(turns: Sequence[Message]) -> int:
+    """Equal within one process for sessions of the same text, whatever their ids and labels."""
+    return hash(tuple([turn["content"] for turn in turns]))
+
+
+class Prober:
+    """Takes a file's instances one at a time, and keeps only numbers."""
+
+    def __init__(self, *, bm25: bool = True) -> None:
+        self.positions: list[list[float]] = []  # of each question's evidence, from 0 (first) to 1 (last)
+        self._words = twin_counter()
+        self._spaces = BM25("spaces") if bm25 else None
+        self._trials: defaultdict[tuple[str, bool], _Trials] = defaultdict(_Trials)
+        self._histories_with: Counter[int] = Counter()
+        self._keyed: list[tuple[NDArray[np.int64], list[int]]] = []
+
+    def add(self, instance: Instance) -> None:
+        keys = [session_key(turns) for turns in instance.sessions]
+        self._histories_with.update(set(keys))
+        evidence, size = instance.evidence_positions(), len(keys)
+        if not evidence or len(instance.session_ids) != size:
+            return
+        self._keyed.append((np.array(keys, dtype=np.int64), evidence))
+        if size > len(evidence):
+            self.positions.append([at / (size - 1) for at in evidence])
+        texts = [user_text(turns) for turns in instance.sessions]
+        counts = self._words.count(texts)
+        twins = twin_scores(counts, self._words.skipped)
+        lengths = np.array([sum([len(turn["content"]) for turn in turns]) for turns in instance.sessions])
+        rankings: dict[str, ArrayLike] = {
+            "twin": twins,
+            "first": -np.arange(size),
+            "last": np.arange(size),
+            "longest": lengths,
+            "shortest": -lengths,
+            "ids": ["answer" in name for name in instance.session_ids],
+            "id-stem": _shared_stems(instance),
+        }
+        for name, scores in rankings.items():
+            _record(self._trials[name, len(evidence) > 1], scores, evidence)
+        self._loosest(instance, twins, evidence)
+        if self._spaces and not instance.abstention:
+            by_words = bm25_scores(self._words.count([instance.question]), counts)
+            _record(self._trials["bm25", True], by_words, evidence)
+            _record(
+                self._trials["bm25-spaces", True], self._spaces.scores(instance.question, texts), evidence
+            )
+
+    def results(self) -> dict[str, Probe]:
+        for several in (True, False):
+            self._trials["rarity", several] = _Trials()
+        for keys, evidence in self._keyed:
+            rarity = [-self._histories_with[key] for key in keys.tolist()]
+            _record(self._trials["rarity", len(evidence) > 1], rarity, evidence)
+        probes = {}
+        for name in BLIND_PROBES:
+            multi, single = self._trials[name, True].rate(), self._trials[name, False].rate()
+            probes[name] = Probe(multi.score, multi.chance, multi.questions, multi.warning, single)
+        probes["position"] = self._position()
+        for name in BM25_PROBES if self._spaces else ():
+            found = self._trials[name, True].rate()
+            probes[name] = Probe(found.score, found.chance, found.questions)
+        return probes
+
+    def _loosest(self, instance: Instance, twins: NDArray[np.float64], evidence: list[int]) -> None:
+        names = instance.session_ids
+        pool = [at for at, name in enumerate(names) if at in evidence or not name.startswith(_PUBLIC)]
+        among = [n for n, at in enumerate(pool) if at in evidence]
+        _record(self._trials["loosest", len(evidence) > 1], -twins[pool], among)
+
+    def _position(self) -> Probe:
+        places = [place for each in self.positions for place in each]
+        if not places:
+            return Probe(None, None, 0)
+        mean, luck = fmean(places), 3 * sqrt(1 / 12 / len(self.positions))
+        unfair = not FAIR_POSITION[0] <= mean <= FAIR_POSITION[1] and abs(mean - 0.5) > luck
+        return Probe(mean, 0.5, len(self.positions), unfair)
+
+
+def run_probes(instances: Iterable[Instance], *, bm25: bool = True) -> dict[str, Probe]:
+    prober = Prober(bm25=bm25)
+    for instance in instances:
+        prober.add(instance)
+    return prober.results()
+
+
+def _record(trials: _Trials, scores: ArrayLike, evidence: Sequence[int]) -> None:
+    trials.hits.append(odds_in_top(scores, evidence))
+    trials.chances.append(odds_in_top(np.zeros(np.shape(scores)), evidence))
+
+
+def _shared_stems(instance: Instance) -> list[int]:
+    """2 for an id built on the question's own, 1 for one that has a sibling in the history, else 0."""
+    stems = [_AFFIXES.sub("", name) for name in instance.session_ids]
+    own, siblings = instance.question_id.removesuffix("_abs"), Counter(stems)
+    return [2 if stem == own else int(siblings[stem] > 1) for stem in stems]
