@@ -1,0 +1,74 @@
+"""Word a request in the way that one server accepts, learning from what it refuses."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import orjson
+
+from longmemgen.llm.calls import Message, Request
+from longmemgen.llm.settings import ModelSettings
+
+# Strictest first. The second is llama-cpp-python's.
+FORMATS = ("json_schema", "json_object_schema", "json_object", "prompt")
+
+_ABOUT_FORMAT = re.compile(r"response.format|schema|json.(?:object|mode)|grammar|guided|structured", re.I)
+_UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted|extra_forbidden", re.I)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    format: str = FORMATS[0]
+    length_field: str = "max_tokens"
+    dropped: frozenset[str] = frozenset()
+
+    def body(self, request: Request, settings: ModelSettings) -> dict[str, Any]:
+        messages = [{"role": message.role, "content": message.content} for message in request.messages]
+        body: dict[str, Any] = {
+            "model": settings.model,
+            "messages": messages,
+            self.length_field: request.max_tokens,
+            "temperature": request.temperature,
+            "seed": request.seed,
+        }
+        if schema := request.schema:
+            if self.format == "json_schema":
+                name = re.sub(r"[^\w-]", "_", schema.get("title", "reply"), flags=re.ASCII)[:64]
+                wrapped = {"name": name, "schema": schema}
+                body["response_format"] = {"type": "json_schema", "json_schema": wrapped}
+            elif self.format == "json_object_schema":
+                body["response_format"] = {"type": "json_object", "schema": schema}
+            else:
+                shown = orjson.dumps(schema).decode()
+                messages[-1]["content"] += f"\n\nReply with one JSON object that fits this schema:\n{shown}"
+                if self.format == "json_object":
+                    body["response_format"] = {"type": "json_object"}
+        return {name: value for name, value in body.items() if name not in self.dropped} | settings.extra_body
+
+    def without_parameter(self, complaint: str) -> "Dialect | None":
+        """Follow a complaint about a sampling parameter, as OpenAI's reasoning models make."""
+        if not _UNSUPPORTED.search(complaint):
+            return None
+        if "max_completion_tokens" in complaint and self.length_field == "max_tokens":
+            return replace(self, length_field="max_completion_tokens")
+        for name in ("temperature", "seed"):
+            if name not in self.dropped and re.search(rf"\b{name}\b", complaint):
+                return replace(self, dropped=self.dropped | {name})
+        return None
+
+    def looser(self) -> "Dialect | None":
+        later = FORMATS[FORMATS.index(self.format) + 1 :]
+        return replace(self, format=later[0]) if later else None
+
+
+def is_about_format(complaint: str) -> bool:
+    return bool(_ABOUT_FORMAT.search(complaint))
+
+
+def with_prefix(request: Request, prefix: str) -> Request:
+    if not prefix:
+        return request
+    first, *rest = request.messages
+    if first.role == "system":
+        return replace(request, messages=(Message("system", f"{prefix}\n{first.content}"), *rest))
+    return replace(request, messages=(Message("system", prefix), first, *rest))

@@ -1,0 +1,35 @@
+"""The ways in which one attempt at a call can fail without ending the run."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from longmemgen.corpus.errors import LongmemgenError
+
+
+@dataclass(eq=False)
+class Fault(Exception):
+    """`busy` is a rate limit, and `too_long` a request that can never fit the model's context."""
+
+    kind: Literal["error", "timeout", "unreachable", "busy", "too_long"]
+    detail: str
+    retry_after: float = 0.0
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class CapReached(LongmemgenError):
+    """The next call could pass the token or money cap."""
+
+
+ADVICE = {
+    "error": "Look at the server's log",
+    "timeout": "Raise --timeout or lower --concurrency",
+    "unreachable": "Start the server (see `longmemgen serve-model`) or correct --base-url",
+    "busy": "Lower --concurrency, or set requests_per_minute or tokens_per_minute under [limits]",
+    "too_long": "Serve the model with a longer context",
+    "truncated": "Turn the model's thinking off with system_prefix or extra_body, or use another model",
+    "refused": "Use another model or change the prompts",
+    "empty": "Check that the server applies the model's chat template",
+    "malformed": "Use a server with structured output, or a stronger model",
+}

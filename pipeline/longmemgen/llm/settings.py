@@ -1,0 +1,176 @@
+"""Which model plays each role, where it is served, and the limits of a run."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    RootModel,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+
+from longmemgen.corpus.errors import BadInput, describe
+from longmemgen.corpus.workspace import Workspace
+from longmemgen.llm.calls import ModelRole
+
+DEFAULT_MODEL = "meta-llama/Llama-3.3-70B-Instruct"
+DEFAULT_BASE_URL = "http://127.0.0.1:8000/v1"
+ROLES: tuple[ModelRole, ...] = get_args(ModelRole)
+
+# Without it, SmolLM3 thinks aloud and adds a long preamble of its own.
+_SMOLLM3_PREFIX = "/no_think /system_override"
+
+StructuredOutput = Literal["auto", "json_schema", "json_object_schema", "json_object", "prompt"]
+
+
+def _split_urls(value: object) -> object:
+    urls = [value] if isinstance(value, str) else value
+    if isinstance(urls, list | tuple) and all(isinstance(url, str) for url in urls):
+        return tuple(part for url in urls for part in re.split(r"[,\s]+", url) if part)
+    return value
+
+
+def _check_urls(urls: tuple[str, ...]) -> tuple[str, ...]:
+    for url in urls:
+        parts = urlsplit(url)
+        if parts.username or parts.password or parts.query:
+            raise ValueError("the address has a user or a query in it; a key belongs in OPENAI_API_KEY")
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError(f"{url!r} is not an address such as {DEFAULT_BASE_URL}")
+    return tuple(dict.fromkeys(url.rstrip("/").removesuffix("/chat/completions") for url in urls))
+
+
+Urls = Annotated[
+    tuple[str, ...], Field(min_length=1), BeforeValidator(_split_urls), AfterValidator(_check_urls)
+]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True, str_strip_whitespace=True
+    )
+
+
+class ModelSettings(_Table):
+    """`[model]` or `[roles.NAME]`."""
+
+    model: str = Field(default=DEFAULT_MODEL, min_length=1)
+    base_url: Urls = (DEFAULT_BASE_URL,)
+    api_key_env: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$")
+    system_prefix: str | None = None
+    extra_body: dict[str, JsonValue] = {}
+    structured_output: StructuredOutput = "auto"
+    input_price: float | None = Field(default=None, ge=0, description="For a million tokens.")
+    output_price: float | None = Field(default=None, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _holds_no_key(cls, table: Any) -> Any:
+        if isinstance(table, dict) and "api_key" in table:
+            raise ValueError("api_key: keep the key in OPENAI_API_KEY, or name its variable with api_key_env")
+        return table
+
+    @property
+    def prefix(self) -> str:
+        if self.system_prefix is not None:
+            return self.system_prefix
+        return _SMOLLM3_PREFIX if "smollm3" in self.model.lower() else ""
+
+    def cost(self, prompt_tokens: float, output_tokens: float) -> float | None:
+        if self.input_price is None and self.output_price is None:
+            return None
+        return (prompt_tokens * (self.input_price or 0) + output_tokens * (self.output_price or 0)) / 1e6
+
+
+class Limits(_Table):
+    """`[limits]`. Without `concurrency` or `timeout`, the kind of server decides."""
+
+    concurrency: int | None = Field(default=None, ge=1, le=4096)
+    timeout: float | None = Field(default=None, gt=0)
+    retries: int = Field(default=8, ge=0, le=100)
+    backoff: float = Field(default=0.5, ge=0)
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    tokens_per_minute: float | None = Field(default=None, gt=0)
+    max_tokens: int | None = Field(default=None, ge=0)
+    max_cost: float | None = Field(default=None, ge=0)
+    max_failure_rate: float = Field(default=0.5, gt=0, le=1)
+
+
+class _Roles(RootModel[dict[ModelRole, ModelSettings]]):
+    pass
+
+
+@dataclass(frozen=True)
+class Settings:
+    roles: dict[ModelRole, ModelSettings]
+    limits: Limits
+    keys: dict[str, SecretStr]  # by the name of the variable
+
+    @classmethod
+    def load(
+        cls, workspace: Path | None = None, *, role: ModelRole | None = None, **flags: Any
+    ) -> "Settings":
+        """Read flags, then OPENAI_* variables, then `longmemgen.toml`. The workspace need not exist.
+
+        Flags are named as the settings, and None means not given. They replace `[model]`, which a role's own
+        table refines. A command with one `role` names it, and its flags then replace that table too.
+        """
+        given = {name: value for name, value in flags.items() if value is not None and value != []}
+        for_limits = {name: given.pop(name) for name in Limits.model_fields if name in given}
+        base, roles, limits = _tables(workspace)
+        for variable, name in _VARIABLES:
+            if name not in given and (value := os.environ.get(variable, "").strip()):
+                base |= _checked(ModelSettings, {name: value}, variable)
+        given = _checked(ModelSettings, given, "The command line")
+        limits |= _checked(Limits, for_limits, "The command line")
+        resolved = {
+            name: ModelSettings(**base | given | roles.get(name, {}) | (given if name == role else {}))
+            for name in ROLES
+        }
+        return cls(resolved, Limits(**limits), _keys({each.api_key_env for each in resolved.values()}))
+
+    def key(self, role: ModelRole) -> str:
+        return self.keys[self.roles[role].api_key_env].get_secret_value()
+
+
+# Later ones win.
+_VARIABLES = (("OPENAI_API_BASE", "base_url"), ("OPENAI_BASE_URL", "base_url"), ("OPENAI_MODEL", "model"))
+_Values = dict[str, Any]
+
+
+def _tables(root: Path | None) -> tuple[_Values, dict[ModelRole, _Values], _Values]:
+    if root is None:
+        return {}, {}, {}
+    workspace = Workspace(root)
+    roles = workspace.settings("roles", _Roles).root
+    return (
+        workspace.settings("model", ModelSettings).model_dump(exclude_unset=True),
+        {name: table.model_dump(exclude_unset=True) for name, table in roles.items()},
+        workspace.settings("limits", Limits).model_dump(exclude_unset=True),
+    )
+
+
+def _checked(shape: type[_Table], values: _Values, place: str) -> _Values:
+    try:
+        return shape.model_validate(values).model_dump(exclude_unset=True)
+    except ValidationError as error:
+        raise BadInput(f"{place}: {describe(error)}.") from None
+
+
+def _keys(variables: set[str]) -> dict[str, SecretStr]:
+    keys = {name: os.environ.get(name, "").strip() for name in variables}
+    for name, key in keys.items():
+        if not (key.isascii() and key.isprintable()):
+            raise BadInput(f"{name} holds characters that no key has. Copy the key again.")
+    return {name: SecretStr(key) for name, key in keys.items()}

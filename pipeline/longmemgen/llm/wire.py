@@ -1,0 +1,188 @@
+"""One attempt at a call over HTTP, and what each kind of error means."""
+
+import asyncio
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import aiohttp
+import httpx2
+import openai
+
+from longmemgen.corpus.errors import LongmemgenError
+from longmemgen.llm.calls import ModelRole, Reply, Request
+from longmemgen.llm.dialect import Dialect, is_about_format
+from longmemgen.llm.faults import Fault
+from longmemgen.llm.replies import read_reply
+from longmemgen.llm.settings import Settings
+
+_CONNECT_SECONDS = 10
+_PROBE_SECONDS = 5
+# A bare HTTP 500 may be chance. Only after this many in a row is the request's format suspected.
+_SUSPECT_FORMAT_AFTER = 3
+_TOO_LONG = re.compile(r"context.(?:length|size|window)|maximum model length|prompt is too long", re.I)
+_NO_MODEL = re.compile(
+    r"model_not_found|(?:unknown|invalid|no such) model|model.{0,200}not (?:found|exist)", re.I
+)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    url: str
+    timeout: float
+    number: int
+
+
+class Wire:
+    """A process's connections to the model servers. It never retries a fault."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        # The dispatcher bounds the requests; a lower bound here would queue them unseen.
+        limits = httpx2.Limits(max_connections=8192, keepalive_expiry=4)
+        self._http = openai.DefaultAioHttpClient(limits=limits)
+        self._clients: dict[tuple[str, str], openai.AsyncOpenAI] = {}
+        self._dialects: dict[tuple[str, ModelRole], Dialect] = {}
+        self._proven: set[tuple[str, ModelRole]] = set()
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def send(self, request: Request, attempt: Attempt) -> Reply:
+        """Raises Fault for what may pass, and LongmemgenError for what will not."""
+        settings, place = self._settings.roles[request.role], (attempt.url, request.role)
+        chosen = settings.structured_output
+        dialect = self._dialects.get(place) or (Dialect() if chosen == "auto" else Dialect(chosen))
+        while True:
+            try:
+                reply = await self._post(request, dialect.body(request, settings), attempt)
+            except openai.APIStatusError as error:
+                if not (reworded := self._reword(dialect, error, request, attempt)):
+                    return await self._explain(error, request, attempt.url)
+                dialect = reworded
+                continue
+            # A looser format that one odd schema needed is not for the others.
+            if place not in self._proven:
+                self._dialects[place] = dialect
+                if request.schema:
+                    self._proven.add(place)
+            return reply
+
+    async def look_up(self, url: str, role: ModelRole, path: str) -> Any:
+        """GET a JSON document that not every server has."""
+        with suppress(openai.OpenAIError, aiohttp.ClientError, ValueError, TimeoutError):
+            async with asyncio.timeout(_PROBE_SECONDS):
+                return await self._client(url, role).get(path, cast_to=object)
+        return None
+
+    async def models(self, url: str, role: ModelRole) -> list[dict[str, Any]]:
+        listing = await self.look_up(url, role, "/models")
+        entries = listing.get("data") if isinstance(listing, dict) else None
+        return [e for e in entries if isinstance(e, dict) and "id" in e] if isinstance(entries, list) else []
+
+    def _client(self, url: str, role: ModelRole) -> openai.AsyncOpenAI:
+        key = self._settings.key(role)
+        if (url, key) not in self._clients:
+            self._clients[url, key] = openai.AsyncOpenAI(
+                base_url=url,
+                api_key=key or "none",
+                max_retries=0,
+                timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
+                http_client=self._http,
+            )
+        return self._clients[url, key]
+
+    async def _post(self, request: Request, body: dict[str, Any], attempt: Attempt) -> Reply:
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(attempt.timeout):
+                # The typed method walks every message in Python, which costs more than the request itself.
+                raw = await self._client(attempt.url, request.role).post(
+                    "/chat/completions", body=body, cast_to=bytes
+                )
+        except TimeoutError:
+            raise Fault("timeout", f"no reply within {attempt.timeout:g} s") from None
+        except (openai.APIConnectionError, aiohttp.ClientError) as error:
+            raise _connection_fault(error) from None
+        reply = read_reply(raw, request, body["model"], time.monotonic() - started)
+        return replace(reply, text=self._redact(reply.text))
+
+    def _reword(
+        self, dialect: Dialect, error: openai.APIStatusError, request: Request, attempt: Attempt
+    ) -> Dialect | None:
+        status, complaint = error.status_code, error.response.text
+        if status not in (400, 422, 500, 501) or _TOO_LONG.search(complaint):
+            return None
+        if status < 500 and (reworded := dialect.without_parameter(complaint)):
+            return reworded
+        if not request.schema or self._settings.roles[request.role].structured_output != "auto":
+            return None
+        suspect = status != 500 or attempt.number > _SUSPECT_FORMAT_AFTER
+        unproven = (attempt.url, request.role) not in self._proven
+        return dialect.looser() if is_about_format(complaint) or (suspect and unproven) else None
+
+    async def _explain(self, error: openai.APIStatusError, request: Request, url: str) -> Reply:
+        settings = self._settings.roles[request.role]
+        status, complaint = error.status_code, error.response.text
+        message = error.body.get("message") if isinstance(error.body, dict) else None
+        said = f"HTTP {status}: {' '.join(self._redact(str(message or complaint)).split())[:300]}"
+        if status in (401, 403):
+            state = "refused the key in" if self._settings.key(request.role) else "wants a key in"
+            raise LongmemgenError(f"{url} {state} {settings.api_key_env} ({said}). Set it to a valid key.")
+        if status == 402 or "insufficient_quota" in complaint:
+            raise LongmemgenError(f"The account at {url} has no credit ({said}). Add some and run again.")
+        if status == 429:
+            raise Fault("busy", said, retry_after(error.response.headers))
+        if _TOO_LONG.search(complaint):
+            raise Fault("too_long", said)
+        if status in (408, 409) or status >= 500:
+            raise Fault("error", said, retry_after(error.response.headers))
+        if error.code in ("content_filter", "content_policy_violation", "invalid_prompt"):
+            return Reply("", settings.model, problem="refused")
+        if _NO_MODEL.search(complaint):
+            raise unknown_model(url, settings.model, await self.models(url, request.role))
+        if status in (404, 405):
+            raise LongmemgenError(
+                f"{url} has no chat API for {settings.model!r} ({said}). "
+                "Check --base-url, which usually ends in /v1, and --model."
+            )
+        raise LongmemgenError(f"{url} refused a request ({said}). Check --model and any extra_body.")
+
+    def _redact(self, text: str) -> str:
+        for secret in self._settings.keys.values():
+            # Placeholders such as "none" or "EMPTY" are words too.
+            if len(key := secret.get_secret_value()) >= 8 and not key.isalpha():
+                text = text.replace(key, "[key]")
+        return text
+
+
+def unknown_model(url: str, model: str, listed: list[dict[str, Any]]) -> LongmemgenError:
+    names = ", ".join(str(entry["id"]) for entry in listed[:10]) + (", ..." if len(listed) > 10 else "")
+    fix = f"Give --model one of: {names}" if listed else "Check --model."
+    return LongmemgenError(f"{url} does not serve the model {model!r}. {fix}")
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The wait that a server asks for, as milliseconds, seconds or a date."""
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return 0.0
+
+
+def _connection_fault(error: BaseException) -> Fault:
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, aiohttp.ClientConnectorError):
+            return Fault("unreachable", f"no connection: {cause.os_error.strerror or cause.os_error}")
+        if isinstance(cause, aiohttp.ConnectionTimeoutError):
+            return Fault("unreachable", f"no connection within {_CONNECT_SECONDS} s")
+        cause = cause.__cause__ or cause.__context__
+    return Fault("error", "the connection was dropped")
