@@ -34,7 +34,7 @@ BLIND_PROBES = {
 BM25_PROBES = {"bm25": "BM25, lower-cased words", "bm25-spaces": "BM25, split on spaces"}
 FAIR_POSITION = (0.35, 0.65)
 _MARGIN = 0.1  # how far above chance a probe must be to matter
-_PUBLIC = ("sharegpt_", "ultrachat_", "tasks_", "knowledge_")
+_NAMED_SOURCES = ("sharegpt", "ultrachat", "tasks", "knowledge")
 _AFFIXES = re.compile(r"^answer_|(?:_abs)?(?:_\d{1,3})?$")
 
 
@@ -84,6 +84,11 @@ def odds_in_top(scores: ArrayLike, evidence: Sequence[int], top: int = TOP) -> f
 def session_key(turns: Sequence[Message]) -> int:
     """Equal within one process for sessions of the same text, whatever their ids and labels."""
     return hash(tuple([turn["content"] for turn in turns]))
+
+
+def source_of(session_id: str) -> str:
+    prefix = session_id.partition("_")[0].lower()
+    return prefix if prefix in _NAMED_SOURCES else "simulated"
 
 
 class Prober:
@@ -147,7 +152,7 @@ class Prober:
 
     def _loosest(self, instance: Instance, twins: NDArray[np.float64], evidence: list[int]) -> None:
         names = instance.session_ids
-        pool = [at for at, name in enumerate(names) if at in evidence or not name.startswith(_PUBLIC)]
+        pool = [at for at, name in enumerate(names) if at in evidence or source_of(name) == "simulated"]
         among = [n for n, at in enumerate(pool) if at in evidence]
         _record(self._trials["loosest", len(evidence) > 1], -twins[pool], among)
 

@@ -1,3 +1,81 @@
+"""`longmemgen audit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from longmemgen.cli.common import JsonOption, err, note, print_json, print_table, say
+from longmemgen.corpus.errors import BadInput
+
+if TYPE_CHECKING:
+    from longmemgen.audit.run import Audit
+
 app = typer.Typer()
+_EXAMPLES = 3
+
+
+@app.command()
+def audit(
+    file: Annotated[Path, typer.Argument(help="A LongMemEval-format file: JSON, JSON Lines or Parquet.")],
+    as_json: JsonOption = False,
+    html: Annotated[Path | None, typer.Option(help="Write a self-contained report with plots here.")] = None,
+    key: Annotated[
+        Path | None, typer.Option(help="A blind file's key, if it is not FILE.key.json.", show_default=False)
+    ] = None,
+    timeline: Annotated[
+        str | None, typer.Option(metavar="ID", help="The question whose timeline the report plots.")
+    ] = None,
+) -> None:
+    """Check a dataset for faults, and for evidence that shows without the question. Errors exit with 1."""
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    from longmemgen.audit.run import audit_file
+
+    if html and (html.suffix.lower() not in (".html", ".htm") or html.resolve() == file.resolve()):
+        raise BadInput(f"--html {html}: name a report file of its own that ends in .html.")
+    if timeline and not html:
+        raise BadInput("--timeline chooses a plot in the report. Add --html FILE.")
+    columns = SpinnerColumn(), TextColumn("{task.completed} questions audited"), TimeElapsedColumn()
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
+        task = progress.add_task("", total=None)
+        result = audit_file(file, key_path=key, timeline=timeline, on_instance=lambda: progress.advance(task))
+    if html:
+        from longmemgen.audit.report import write_html
+
+        if timeline and not result.profile.timeline:
+            raise BadInput(f"--timeline: {file} has no question {timeline!r} with sound dates. Check the id.")
+        write_html(result, html)
+        note(f"Wrote {html}")
+    if as_json:
+        print_json(result.as_json())
+    else:
+        _print(result)
+    raise typer.Exit(1 if result.errors else 0)
+
+
+def _print(result: "Audit") -> None:
+    from longmemgen.audit import tables
+    from longmemgen.audit.findings import MEANINGS, severity
+
+    if result.details:
+        rows: list[list[object]] = [
+            [code, severity(code), len(found), MEANINGS[code]] for code, found in result.details.items()
+        ]
+        print_table(["Finding", "Level", "Questions", "Meaning"], rows)
+    for code, found in result.details.items():
+        say(f"\n{code}")
+        for name, detail in list(found.items())[:_EXAMPLES]:
+            say(f"  {name}: {detail}")
+        if len(found) > _EXAMPLES:
+            say(f"  and {len(found) - _EXAMPLES} more; --json and --html list them all")
+    if result.details:
+        say("")
+    if tables.has_filler(result):
+        say(tables.probe_legend(result))
+        print_table(tables.PROBE_COLUMNS, tables.probe_rows(result))
+        lines = ["", *tables.other_probes(result)]
+    else:
+        lines = [tables.NO_PROBES]
+    for line in (*lines, "", *result.notes, tables.verdict(result)):
+        say(line)

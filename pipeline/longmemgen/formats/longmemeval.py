@@ -10,7 +10,7 @@ import orjson
 
 from longmemgen.corpus.dates import parse_stamp
 from longmemgen.corpus.errors import BadInput
-from longmemgen.formats.files import read_records
+from longmemgen.formats.files import Readable, read_records
 from longmemgen.formats.sidecars import KeyFile, beside, read_sidecar
 
 _REQUIRED = ("question_id", "question", "question_date")
@@ -70,7 +70,9 @@ class Instance:
             raise BadInput(f"{self.place}, {field}: {error}.") from None
 
 
-def read_instances(path: Path, *, key: KeyFile | None = None, lenient: bool = False) -> Iterator[Instance]:
+def read_instances(
+    path: Readable, *, key: KeyFile | None = None, lenient: bool = False
+) -> Iterator[Instance]:
     """Stream a file's questions, with their answers and labels restored from `key` if one is given.
 
     A record of the wrong shape raises BadInput. So do a repeated question id and haystack lists of unequal

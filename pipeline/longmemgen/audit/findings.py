@@ -1,0 +1,44 @@
+"""What an audit can find. Codes are public: scripts and CI jobs match on them."""
+
+from typing import NamedTuple
+
+ERRORS = {
+    "question-not-after-history": "The question is not later than every session.",
+    "sessions-out-of-order": "A session is dated before the one ahead of it.",
+    "repeated-session": "A session id occurs twice in one history.",
+    "answer-not-text": "The answer is not a string.",
+    "duplicate-question-id": "Two questions have one id.",
+    "unequal-lists": "Session ids, dates and sessions differ in number.",
+    "unreadable-date": "A date cannot be read.",
+    "wrong-weekday": "A date names the wrong weekday.",
+    "evidence-missing": "Evidence is absent from the history, or empty.",
+    "evidence-as-filler": "An evidence session is also filler in its own history.",
+    "answer-not-derived": "The answer does not follow from the facts.",
+    "span-not-in-turn": "A fact's quoted span is not in its turn.",
+    "dates-contradict-facts": "Dates or order differ from what the facts require.",
+}
+WARNINGS = {
+    "evidence-unlabelled": "An evidence session has no has_answer turn.",
+    "answer-in-question": "The question states its own answer.",
+    "temporal-contradiction": "The evidence's dates do not give the answer.",
+    "evidence-turn-in-filler": "A labelled turn recurs in a filler session.",
+    "repeated-text": "Two sessions with different ids have the same text.",
+    "label-outside-evidence": "A filler turn is labelled has_answer.",
+    "id-misleads": "Evidence lacks 'answer' in its id, or filler has it.",
+    "facts-missing": "The facts file does not have the question.",
+}
+MEANINGS = ERRORS | WARNINGS
+
+
+class Fault(NamedTuple):
+    code: str
+    detail: str
+
+
+def severity(code: str) -> str:
+    return "error" if code in ERRORS else "warning"
+
+
+def quoted(text: object, limit: int = 80) -> str:
+    shown = str(text)
+    return f'"{shown}"' if len(shown) <= limit else f'"{shown[:limit]}…"'

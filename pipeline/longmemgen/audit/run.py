@@ -1,0 +1,130 @@
+"""Audit a file in one pass."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from longmemgen.audit import checks
+from longmemgen.audit.facts import check_anchors, check_derivation, check_spans
+from longmemgen.audit.findings import ERRORS, MEANINGS, Fault
+from longmemgen.audit.probes import Probe, Prober
+from longmemgen.audit.profile import Profile
+from longmemgen.audit.temporal import check_temporal
+from longmemgen.formats.longmemeval import Instance, find_sidecar, read_instances, read_key
+from longmemgen.formats.sidecars import FactsFile, KeyFile, QuestionFacts, read_sidecar
+
+
+@dataclass(frozen=True)
+class Audit:
+    path: Path
+    instances: int
+    details: dict[str, dict[str, str]]  # by code, then question id: the first such fault in that question
+    probes: dict[str, Probe]
+    derived: int  # answers that were computed again from their facts
+    notes: list[str]  # what was read beside the file, and what could not be checked
+    profile: Profile
+    positions: list[float]
+
+    @property
+    def findings(self) -> dict[str, list[str]]:
+        return {code: list(found) for code, found in self.details.items()}
+
+    @property
+    def errors(self) -> list[str]:
+        return [code for code in self.details if code in ERRORS]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [code for code in self.details if code not in ERRORS]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "instances": self.instances,
+            "findings": self.findings,
+            "errors": self.errors,
+            "warnings": self.warnings,
+            "details": self.details,
+            "derived": self.derived,
+            "probes": {name: asdict(probe) for name, probe in self.probes.items()},
+            "notes": self.notes,
+        }
+
+
+def audit_file(
+    path: Path,
+    *,
+    key_path: Path | None = None,
+    timeline: str | None = None,
+    on_instance: Callable[[], object] | None = None,
+) -> Audit:
+    """Check and probe every instance, with the facts file or blind key that lies beside `path`."""
+    key, facts_path = read_key(path, key_path), find_sidecar(path, "facts")
+    facts = read_sidecar(facts_path, FactsFile).questions if facts_path else None
+    prober, profile = Prober(), Profile(timeline)
+    found: dict[str, dict[str, str]] = {code: {} for code in MEANINGS}
+    places: dict[str, str] = {}
+    blind = unblinded = derived = 0
+    for instance in read_instances(path, key=key, lenient=True):
+        name, recorded = instance.question_id, _recorded(instance, key, facts)
+        faults = list(checks.check_dates(instance))
+        dated = checks.is_aligned(instance) and all(code != "unreadable-date" for code, _ in faults)
+        faults += _faults(instance, recorded, dated)
+        if (first := places.setdefault(name, instance.place)) != instance.place:
+            faults.append(Fault("duplicate-question-id", f"{_short(first)} and {_short(instance.place)}"))
+        if facts is not None and recorded is None and not instance.blind:
+            faults.append(Fault("facts-missing", "the facts file may be from another build"))
+        for code, detail in faults:
+            found[code].setdefault(name, detail)
+        blind += instance.blind
+        unblinded += instance.real_id is not None
+        derived += bool(recorded and recorded.derived)
+        prober.add(instance)
+        profile.add(instance, dated=dated)
+        if on_instance:
+            on_instance()
+    details = {code: faults for code, faults in found.items() if faults}
+    notes = list(_notes(facts is not None, blind, unblinded, derived))
+    positions = [place for places in prober.positions for place in places]
+    return Audit(path, len(profile.sessions), details, prober.results(), derived, notes, profile, positions)
+
+
+def _recorded(
+    instance: Instance, key: KeyFile | None, facts: dict[str, QuestionFacts] | None
+) -> QuestionFacts | None:
+    if key and instance.real_id is not None:
+        return key.questions[instance.question_id].facts
+    return facts.get(instance.question_id) if facts and not instance.blind else None
+
+
+def _faults(instance: Instance, recorded: QuestionFacts | None, dated: bool) -> Iterator[Fault]:
+    yield from checks.check_shape(instance)
+    yield from checks.check_evidence(instance)
+    yield from checks.check_copies(instance)
+    yield from checks.check_answer_in_question(instance)
+    if recorded:
+        yield from check_derivation(instance, recorded)
+    if recorded and checks.is_aligned(instance):
+        yield from check_spans(instance, recorded)
+    if recorded and dated:
+        yield from check_anchors(instance, recorded)
+    if dated and not (recorded and recorded.derived):  # facts settle exactly what this only estimates
+        yield from check_temporal(instance)
+
+
+def _notes(has_facts: bool, blind: int, unblinded: int, derived: int) -> Iterator[str]:
+    if blind:
+        yield (
+            f"Questions with no answer or evidence: {blind}. Only their dates and sessions were checked. "
+            "For a blind file, give its key with --key."
+        )
+    if unblinded:
+        yield "The file is blind. Its answers, labels and facts were read from its key."
+    if has_facts or unblinded:
+        yield f"Answers computed again from their facts: {derived}."
+    elif not blind:
+        yield "No facts file lies beside this one, so derivations and spans were not checked."
+
+
+def _short(place: str) -> str:
+    return place.rpartition(", ")[2]
