@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import BaseModel, ConfigDict
+
 from longmemgen.corpus.records import Record
 
 Action = Literal["accept", "reject", "retake", "edit", "undo"]
@@ -23,7 +25,9 @@ class Reviewer(Record):
 AUTOMATIC = Reviewer(name="auto", kind="check")
 
 
-class Decision(Record):
+class Decision(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
     item_id: str
     content_hash: str  # of the content that the reviewer saw
     action: Action
@@ -31,11 +35,15 @@ class Decision(Record):
     purpose: Purpose = "review"
     reason: str = ""  # for a retake, the hint
     seconds: float | None = None
-    body: str | None = None  # an edit's new content, as JSON
+    body: str | None = None  # new content as JSON: of an edit, or of an accept that edits in the same step
     body_hash: str | None = None
     undoes: int | None = None
     seq: int = 0  # the store sets this and `at`
     at: str = ""
+
+    @property
+    def is_verdict(self) -> bool:
+        return self.action in _STATE_AFTER
 
 
 @dataclass(frozen=True)
@@ -61,9 +69,17 @@ def replay(draft: str, draft_hash: str, log: Sequence[Decision]) -> Standing:
             continue
         applied.append(decision)
         if decision.body is not None and decision.body_hash is not None:
-            body, current, state, decided_by = decision.body, decision.body_hash, "pending", None
+            body, current = decision.body, decision.body_hash
+        if not decision.is_verdict:
+            state, decided_by = "pending", None
         elif decision.purpose == "review" or state == "pending":
             state, decided_by = _STATE_AFTER[decision.action], decision.reviewer.kind
         elif (state == "accepted") != (decision.action == "accept"):
             state = "disputed"
     return Standing(body, current, state, decided_by, tuple(applied))
+
+
+def opinions_on(applied: Sequence[Decision]) -> tuple[Decision, ...]:
+    """People's and models' verdicts since the content was last edited without one."""
+    start = max((place + 1 for place, each in enumerate(applied) if not each.is_verdict), default=0)
+    return tuple(each for each in applied[start:] if each.reviewer.kind != "check")

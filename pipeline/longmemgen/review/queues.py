@@ -1,0 +1,133 @@
+"""Which items a reviewer is offered, and in what order."""
+
+import heapq
+import math
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+from typing import Literal
+
+from longmemgen.corpus.decisions import Purpose, State
+from longmemgen.corpus.records import KINDS, Record
+from longmemgen.review.index import Entry, Index
+
+Queue = Literal["questions", "sessions", "disagreements", "spot"]
+OVERLAP = "review_overlap"  # the store's meta key for the share of items that get a second opinion
+
+_PRIOR_VERDICTS = 4  # a trait's own record outweighs the prior after this many verdicts
+_FLAG_PRIOR = 0.25  # until then, a flagged item is taken to be kept a quarter as often as others
+
+
+class Filters(Record):
+    queue: Queue = "questions"
+    state: State | Literal["all"] = "pending"
+    type: str = ""
+    attribute: str = ""
+    flag: str = ""  # a code, "any" or "none"
+
+    def admit(self, entry: Entry) -> bool:
+        flagged = self.flag in entry.flags or self.flag == ("any" if entry.flags else "none")
+        return (
+            self.type in ("", entry.type, entry.kind)
+            and (flagged or not self.flag)
+            and (not self.attribute or f"/{self.attribute.lower()}/" in f"/{entry.attribute.lower()}/")
+        )
+
+
+@dataclass(frozen=True)
+class Progress:
+    kind: str
+    quota: int
+    accepted: int
+    ready: int
+
+
+def progress(index: Index) -> list[Progress]:
+    quotas = index.store.meta("quotas", {})
+    return [Progress(kind, quotas.get(kind, 0), index.accepted[kind], index.ready[kind]) for kind in KINDS]
+
+
+def members(index: Index, filters: Filters, reviewer: str) -> list[Entry]:
+    """What a queue holds for this reviewer, in no order."""
+    everything = chain(*(entries.values() for entries in index.entries.values()))
+    what = filters.queue.removesuffix("s")
+    found: Iterable[Entry]
+    if filters.queue == "disagreements":
+        found = [entry for entry in everything if entry.state == "disputed"]
+    elif filters.queue == "spot":
+        found = [entry for entry in everything if entry.state == "accepted" and not _spot_checked(entry)]
+    elif filters.state != "pending":
+        found = [entry for entry in index.entries[what].values() if filters.state in ("all", entry.state)]
+    else:
+        found = index.pending[what].values()
+        if share := index.store.meta(OVERLAP, 0):
+            shared = (entry for entry in index.entries[what].values() if entry.draw < share)
+            found = [*found, *(entry for entry in shared if _wants_second_opinion(entry, reviewer))]
+    if filters.type or filters.flag or filters.attribute:
+        return [entry for entry in found if filters.admit(entry)]
+    return list(found)
+
+
+def purpose_of(index: Index, entry: Entry | None, filters: Filters, reviewer: str) -> Purpose:
+    """Whether this reviewer, coming from this queue, is to see the item blind."""
+    if entry is None:
+        return "review"
+    if filters.queue == "spot":
+        return "spot" if entry.state == "accepted" and not _spot_checked(entry) else "review"
+    shared = filters.state == "pending" and entry.draw < index.store.meta(OVERLAP, 0)
+    return "overlap" if shared and _wants_second_opinion(entry, reviewer) else "review"
+
+
+def first(
+    index: Index, entries: list[Entry], queue: Queue, reviewer: str, count: int, skipped: Collection[str] = ()
+) -> list[Entry]:
+    """The likeliest keepers of the kinds still short of their quota, with skipped items last."""
+    if queue == "spot":
+        # In random order, so that those checked so far are a fair sample. One's own work comes last.
+        def at_random(entry: Entry) -> tuple[bool, bool, float]:
+            own = any(each.reviewer.name == reviewer for each in entry.opinions)
+            return entry.id in skipped, own, entry.place
+
+        return heapq.nsmallest(count, entries, key=at_random)
+    done = "ready" if queue == "sessions" else "accepted"
+    short = {each.kind for each in progress(index) if getattr(each, done) < each.quota}
+    weight = _trait_weights(index)
+
+    def by_promise(entry: Entry) -> tuple[bool, bool, bool, float, str, str]:
+        return (
+            entry.id in skipped,
+            entry.state == "pending",  # second opinions first, or a long queue would never reach them
+            entry.kind not in short,
+            -sum(map(weight, entry.traits)),
+            entry.question_id,
+            entry.id,
+        )
+
+    return heapq.nsmallest(count, entries, key=by_promise)
+
+
+def _trait_weights(index: Index) -> Callable[[str], float]:
+    """Naive Bayes on the verdicts so far: how a trait shifts the log-odds that an item is kept."""
+
+    def rate(trait: str, prior: float) -> float:
+        kept, dropped = index.verdicts[trait, True], index.verdicts[trait, False]
+        return (kept + _PRIOR_VERDICTS * prior) / (kept + dropped + _PRIOR_VERDICTS)
+
+    @cache
+    def weight(trait: str) -> float:
+        what, group, _ = trait.split(" ", 2)
+        base = rate(what, 0.5)
+        own = rate(trait, base * (_FLAG_PRIOR if group == "flag" else 1))
+        return round(math.log(own / (1 - own)) - math.log(base / (1 - base)), 9)
+
+    return weight
+
+
+def _spot_checked(entry: Entry) -> bool:
+    return any(each.purpose == "spot" for each in entry.opinions)
+
+
+def _wants_second_opinion(entry: Entry, reviewer: str) -> bool:
+    names = {each.reviewer.name for each in entry.opinions}
+    return len(names) == 1 and reviewer not in names and entry.state != "disputed"

@@ -1,0 +1,89 @@
+"""Review's figures, and the same as tables of text for the terminal and the page."""
+
+from dataclasses import asdict, dataclass
+
+from longmemgen.corpus.reviewed import Figures, review_figures
+from longmemgen.review.index import Index
+from longmemgen.review.queues import OVERLAP, progress
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[str]
+    rows: list[list[object]]
+    when_empty: str = ""
+
+
+def figures(index: Index) -> Figures:
+    found = review_figures(index.store)
+    for what, entries in index.pending.items():
+        found[f"{what}s"]["queued"] = len(entries)
+    return found | {
+        "overlap": index.store.meta(OVERLAP, 0),
+        "quotas": [asdict(each) for each in progress(index)],
+    }
+
+
+def tables(found: Figures) -> list[Table]:
+    work = ["Reviewed", "Kept", "Yield", "Edit rate", "Seconds per item"]
+    queues = [(name.capitalize(), found[name]) for name in ("questions", "sessions")]
+    return [
+        Table(
+            "Queues",
+            ["Queue", "Waiting", "Disputed", "Accepted by a person", "by a model", "by checks or import"],
+            [[name, q["queued"], q["states"]["disputed"], *q["accepted_by"].values()] for name, q in queues],
+        ),
+        Table("Work", ["Queue", *work], [[name, *_work(queue)] for name, queue in queues]),
+        Table(
+            "Reviewers",
+            ["Reviewer", *work],
+            [[f"{each['name']} ({each['kind']})", *_work(each)] for each in found["reviewers"]],
+            "No person or model has made a decision yet.",
+        ),
+        Table(
+            "Agreement",
+            ["Reviewers", "Items", "Agreed", "Cohen's kappa"],
+            _agreement(found["agreement"]),
+            "No second opinions yet. `review serve --overlap 0.1` asks for one on a tenth of the items.",
+        ),
+        Table(
+            "Spot check",
+            ["Accepted items", "Checked", "Errors", "Error rate", "Wilson 95% interval"],
+            _spot(found["spot_check"]),
+            "No accepted item has had a spot check yet.",
+        ),
+        Table(
+            "Quotas",
+            ["Kind", "Quota", "Accepted", "Ready to build"],
+            [
+                [each["kind"], each["quota"] or "-", each["accepted"], each["ready"]]
+                for each in found["quotas"]
+            ],
+        ),
+    ]
+
+
+def _shown(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _work(each: Figures) -> list[object]:
+    rates = [_shown(each["yield"], ".0%"), _shown(each["edit_rate"], ".0%")]
+    return [each["reviewed"], each["kept"], *rates, _shown(each["seconds_per_item"], ".1f")]
+
+
+def _agreement(found: Figures) -> list[list[object]]:
+    named = [(" and ".join(pair["reviewers"]), pair) for pair in found["pairs"]]
+    if len(named) > 1:
+        named.append(("All pairs", found))
+    return [[name, each["items"], each["agreed"], _shown(each["kappa"], ".2f")] for name, each in named]
+
+
+def _spot(found: Figures) -> list[list[object]]:
+    if not found["checked"]:
+        return []
+    interval = " to ".join(f"{end:.1%}" for end in found["ci95"])
+    return [
+        ["Questions and sessions", found["checked"], found["errors"], f"{found['error_rate']:.1%}", interval]
+    ]

@@ -1,0 +1,144 @@
+"""Everything that a reviewer needs in order to judge one item, as plain data for JSON, terminal and page."""
+
+from typing import Any
+
+from longmemgen.corpus.decisions import Decision
+from longmemgen.corpus.derive import gold_answer
+from longmemgen.corpus.ready import case_of
+from longmemgen.corpus.records import Question, Session
+from longmemgen.corpus.store import Item, Store
+from longmemgen.review.desk import checks_of
+from longmemgen.review.lookup import is_current, setting_of
+
+View = dict[str, Any]
+
+_DERIVATIONS = {
+    "lookup": "the fact's value",
+    "latest": "the latest value",
+    "count": "the number of facts",
+    "sum": "the sum of the values",
+    "difference": "the difference between the two values",
+    "time_between": "the {unit} between the two events",
+    "time_since": "the {unit} from the event to the question",
+    "order": "the events in the order that they happened",
+    "rubric": "a rubric made from the facts",
+    "absent": "a premise that never came up",
+}
+
+
+def view(store: Store, item: Item[Any], *, blind: bool = False) -> View:
+    """With `blind`, nothing tells what earlier reviewers made of the item."""
+    record = item.record
+    # A model's reading or a cut-off reply cannot be checked again here, so an edit may have cured it.
+    repeated = checks_of(store, record) if item.edited and item.flags else item.flags
+    counted = {decision.seq for decision in store.standing(record.id).applied}
+    shown = {
+        "id": record.id,
+        "public_id": record.public_id,
+        "state": item.state,
+        "decided_by": item.decided_by,
+        "edited": item.edited,
+        "hash": item.hash,
+        "flags": [flag.model_dump() | {"before_edit": flag not in repeated} for flag in item.flags],
+        **(_question(store, item) if isinstance(record, Question) else _session(store, record)),
+        "record": record.model_dump(mode="json"),
+        "decisions": [_decision(each, each.seq in counted) for each in store.decisions(record.id)],
+    }
+    if blind:
+        shown |= {"state": None, "decided_by": None, "edited": False, "decisions": []}
+        shown["flags"] = [flag for flag in shown["flags"] if not flag["before_edit"]]
+        if isinstance(record, Question):
+            # Sessions are written only for questions that were accepted.
+            shown |= {"ready": None, "sessions": shown["sessions"] if record.origin == "imported" else []}
+    return shown
+
+
+def how_answered(question: Question) -> str:
+    if question.free_answer is not None or question.derivation is None:
+        return "not derived: imported" if question.origin == "imported" else "not derived: a free answer"
+    return _DERIVATIONS[question.derivation.operation].format(unit=question.derivation.unit)
+
+
+def remark(store: Store, item: Item[Any]) -> str:
+    """What a change means for builds, where a reviewer might not expect it."""
+    record = item.record
+    if isinstance(record, Session):
+        if record.imported_id and item.state != "accepted":
+            return f"Builds leave out {record.question_id} until this session is accepted."
+        if item.state in ("rejected", "retake"):
+            return "The next `generate` writes it again."
+        return ""
+    if record.origin == "imported":
+        return "" if item.state == "accepted" else "Builds leave it out until it is accepted."
+    missing = case_of(store, item).missing
+    if item.state == "accepted" and missing and any(store.evidence(record.id)):
+        keys = ", ".join(str(fact.key) for fact in missing)
+        return f"No session states fact {keys} as it now stands. Edit the session, or run `generate`."
+    return ""
+
+
+def _about(question: Question) -> View:
+    return {
+        "question_id": question.id,
+        "origin": question.origin,
+        "type": question.type,
+        "kind": question.kind,
+        "attribute": question.attribute,
+        "question": question.text,
+        "answer": gold_answer(question),
+        "derived": question.free_answer is None,
+        "derivation": how_answered(question),
+        "facts": [
+            each.model_dump(mode="json") | {"date_phrase": each.date_phrase} for each in question.facts
+        ],
+    }
+
+
+def _question(store: Store, item: Item[Question]) -> View:
+    question = item.record
+    background = store.find(question.background_id) if question.background_id else None
+    sessions = [
+        {
+            "id": each.record.id,
+            "state": each.state,
+            "current": is_current(each.record, question),
+            "flags": [flag.code for flag in each.flags],
+            "date": each.record.imported_date.isoformat(" ", "minutes")
+            if each.record.imported_date
+            else None,
+            "evidence": _evidence(each.record),
+        }
+        for each in store.evidence(question.id)
+    ]
+    return {
+        "what": "question",
+        **_about(question),
+        "background": background.record.text if background else None,
+        "sessions": sessions,
+        "ready": case_of(store, item).ready,
+    }
+
+
+def _session(store: Store, session: Session) -> View:
+    setting = setting_of(store, session)
+    if setting.question is None:
+        return {"what": "session", "question_id": None, "attribute": session.attribute, "fact": None}
+    question, fact = setting.question.record, setting.fact
+    return {
+        "what": "session",
+        **_about(question),
+        "question_state": setting.question.state,
+        "fact": fact.model_dump(mode="json") | {"date_phrase": fact.date_phrase} if fact else None,
+        "current": is_current(session, question),
+    }
+
+
+def _evidence(session: Session) -> list[str]:
+    return (
+        [session.span.quote] if session.span else [each.content for each in session.turns if each.has_answer]
+    )
+
+
+def _decision(decision: Decision, counts: bool) -> View:
+    shown = decision.model_dump(mode="json", exclude={"item_id", "body", "body_hash"})
+    return shown | {"edited": decision.body is not None, "counts": counts}
