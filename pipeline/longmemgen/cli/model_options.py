@@ -59,3 +59,9 @@ MaxCostOption = Annotated[
         rich_help_panel=_PANEL,
     ),
 ]
+DaskOption = Annotated[
+    str | None,
+    typer.Option(
+        "--dask", metavar="local|ADDRESS", help="Spread the work over local processes or a Dask scheduler."
+    ),
+]
