@@ -1,3 +1,150 @@
+"""`longmemgen import`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, err, note, print_json, say
+from longmemgen.corpus.errors import BadInput
+
+if TYPE_CHECKING:
+    from longmemgen.ingest.batch import Report
+
 app = typer.Typer()
+group = typer.Typer(no_args_is_help=True, help="Add questions and filler from files, folders or the Hub.")
+app.add_typer(group, name="import")
+
+
+Part = Literal["filler", "questions"]
+Sources = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SOURCE...", help="Files, folders or hf://OWNER/NAME, with @REVISION and /PATH if wanted."
+    ),
+]
+OnlyOption = Annotated[
+    Part | None, typer.Option("--only", case_sensitive=False, help="Take this part alone.")
+]
+ChatLimit = Annotated[int | None, typer.Option(min=1, max=10**12, help="Stop after this many usable chats.")]
+
+
+@group.command()
+def longmemeval(
+    sources: Sources,
+    only: OnlyOption = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=10**12, help="Stop after this many questions.")
+    ] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Import questions with their evidence, and filler. Where files disagree, the first wins."""
+    _import("longmemeval", sources, workspace, as_json, only, limit)
+
+
+@group.command()
+def sharegpt(
+    sources: Sources,
+    limit: ChatLimit = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Import ShareGPT chats as filler, without those that hold contact details or secrets."""
+    _import("sharegpt", sources, workspace, as_json, None, limit)
+
+
+@group.command()
+def ultrachat(
+    sources: Sources,
+    limit: ChatLimit = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Import UltraChat chats as filler, without those that hold contact details or secrets."""
+    _import("ultrachat", sources, workspace, as_json, None, limit)
+
+
+@group.command()
+def corpus(
+    sources: Sources,
+    only: OnlyOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Import what `export` wrote, or the corpus inside a release."""
+    _import("corpus", sources, workspace, as_json, only, None)
+
+
+def _import(
+    form: Literal["longmemeval", "sharegpt", "ultrachat", "corpus"],
+    typed: list[str],
+    root: Path,
+    as_json: bool,
+    only: Part | None,
+    limit: int | None,
+) -> None:
+    from longmemgen.ingest import datasets
+    from longmemgen.ingest.batch import importing
+    from longmemgen.ingest.restore import snapshot_prefix
+    from longmemgen.ingest.sources import resolve
+
+    sources = [resolve(each) for each in typed]
+    with _counting() as tick, importing(root) as batch:
+        for source in sources:
+            if limit == 0:
+                break
+            taken = 0
+            if form == "sharegpt" or form == "ultrachat":
+                taken = datasets.add_chats(batch, source, form, limit, tick)
+            elif form == "longmemeval" and snapshot_prefix(source) is None:
+                taken = datasets.add_longmemeval(batch, source, only, limit, tick)
+            elif limit:
+                raise BadInput(
+                    f"{source.typed} is imported as a whole corpus. Drop --limit, or name one file."
+                )
+            else:
+                from longmemgen.publish.corpus import add_corpus
+
+                add_corpus(batch, source, only)
+            limit = limit and limit - taken
+    if form == "sharegpt" or batch.report.filler["sharegpt"]:
+        batch.report.warnings.append(datasets.SHAREGPT_WARNING)
+    _print(batch.report, root, as_json)
+
+
+@contextmanager
+def _counting() -> Iterator[Callable[[], None]]:
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.completed:,} records read"), TimeElapsedColumn()
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
+        task = progress.add_task("", total=None)
+        yield lambda: progress.advance(task)
+
+
+def _print(report: "Report", root: Path, as_json: bool) -> None:
+    if as_json:
+        print_json({"workspace": str(root), **vars(report)})
+    else:
+        for source in report.sources:
+            if source["revision"]:
+                say(f"Read {source['source']} at revision {source['revision']}.")
+        say(f"Added to {root}: {describe_added(report)}.")
+        for reason, count in report.skipped.most_common():
+            say(f"Skipped {count:,}: {reason} (first: {report.examples[reason]})")
+        for repair, count in report.repaired.most_common():
+            say(f"Repaired {count:,}: {repair}")
+    for warning in report.warnings:
+        note(f"Warning: {warning}")
+
+
+def describe_added(report: "Report") -> str:
+    pools = ", ".join(f"{count:,} {source}" for source, count in sorted(report.filler.items()))
+    questions = (
+        report.questions and f"{report.questions:,} questions with {report.evidence:,} evidence sessions"
+    )
+    sessions = pools and f"{report.filler.total():,} filler sessions ({pools})"
+    return "; ".join(part for part in (questions, sessions) if part) or "nothing new"

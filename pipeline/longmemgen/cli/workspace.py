@@ -1,3 +1,146 @@
+"""`longmemgen init`, `status` and `export`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, err, plain, print_json, say
+from longmemgen.cli.imports import describe_added
+from longmemgen.corpus.errors import BadInput
+
 app = typer.Typer()
+
+
+@app.command()
+def init(
+    starter: Annotated[bool, typer.Option("--starter", help="Start from the corpus that ships.")] = False,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a workspace, empty or from the starter corpus. An existing corpus is never overwritten."""
+    from importlib.resources import files
+
+    from longmemgen.corpus.workspace import Workspace
+
+    existed = Workspace(workspace).exists
+    if starter:
+        lines = _from_starter(workspace)
+    elif existed:
+        lines = [f"{workspace} is a workspace already; its corpus is left as it is."]
+    else:
+        lines = [
+            f"Made an empty workspace in {workspace}.",
+            "Fill it with `longmemgen generate` or `import`.",
+        ]
+    Workspace.open_or_create(workspace)
+    if not (settings := workspace / "longmemgen.toml").exists():
+        settings.write_bytes((files("longmemgen.ingest") / "settings.toml").read_bytes())
+    if as_json:
+        print_json({"workspace": str(workspace), "created": not existed, "starter": starter})
+    else:
+        say("\n".join(lines))
+
+
+def _from_starter(root: Path) -> list[str]:
+    from longmemgen.corpus.workspace import shipped
+    from longmemgen.ingest.batch import importing
+    from longmemgen.ingest.sources import resolve
+    from longmemgen.publish.corpus import add_corpus
+
+    folder = shipped("artifacts/starter")
+    if not folder.is_dir():
+        raise BadInput(f"The starter corpus is missing from {folder}. Install longmemgen again.")
+    with importing(root) as batch:
+        if batch.joins_a_corpus:
+            raise BadInput(
+                f"{root} holds a corpus already, which is left as it is. Give --workspace a new folder, or "
+                f"add the starter to this one with `longmemgen import corpus {folder}`."
+            )
+        add_corpus(batch, resolve(str(folder)))
+    lines = [f"Made the workspace {root} from the starter corpus: {describe_added(batch.report)}."]
+    if batch.report.filler["tasks"] or batch.report.filler["knowledge"]:
+        lines.append(_STAND_INS)
+    return lines
+
+
+_STAND_INS = (
+    "`tasks` and `knowledge` are generated stand-ins for ShareGPT and UltraChat; `make fillers` fetches the "
+    "real corpora."
+)
+
+
+@app.command()
+def status(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: JsonOption = False) -> None:
+    """Count ready questions, filler, review queues, rejections and tokens spent."""
+    from longmemgen.corpus.workspace import Workspace
+    from longmemgen.ingest.status import status as read_status
+
+    found = read_status(Workspace.open(workspace))
+    if as_json:
+        print_json(found)
+    else:
+        say("\n".join(_status_lines(found)))
+
+
+def _status_lines(found: dict[str, Any]) -> Iterator[str]:
+    def block(title: str, total: int, parts: dict[str, int]) -> Iterator[str]:
+        yield f"\n{title:<34}{total:>12,}"
+        yield from (f"  {name:<32}{count:>12,}" for name, count in parts.items())
+
+    queues, rejections, tokens = found["queues"], found["rejections"], found["tokens"]
+    yield f"{found['workspace']}: {found['attributes']} attributes, {found['backgrounds']:,} backgrounds"
+    yield from block("Questions ready to build", sum(found["questions"].values()), found["questions"])
+    yield "  Of these, {:,} are abstention; {generated:,} generated, {imported:,} imported.".format(
+        found["abstention"], **found["origins"]
+    )
+    yield from block("Filler sessions", sum(found["sessions"].values()), found["sessions"])
+    if found["sessions"].keys() & {"tasks", "knowledge"}:
+        yield f"  {_STAND_INS}"
+    waiting = {name: queues[name] for name in ("questions", "sessions", "disputed")}
+    yield from block("Waiting for review", sum(waiting.values()), waiting)
+    if queues["unwritten"]:
+        yield from block("Sessions for `generate` to write", queues["unwritten"], {})
+    yield from block("Rejected in review", rejections["review"], {})
+    yield from block("Rejected by checks", rejections["checks"], rejections["reasons"])
+    yield from block(f"Tokens spent, in {tokens['calls']:,} calls", tokens["total"], tokens["by_role"])
+    if found["imports"]:
+        yield "\nImported"
+    for each in found["imports"]:
+        at = f" at {each['revision']}" if each["revision"] else ""
+        yield f"  {each['source']}{at}: {each['questions']:,} questions, {each['filler']:,} filler sessions"
+
+
+@app.command()
+def export(
+    out: Annotated[Path, typer.Option(help="A new folder, or one that holds an earlier export.")],
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the corpus as a snapshot that `import corpus` restores. Model calls are left out."""
+    from longmemgen.corpus.workspace import Workspace
+    from longmemgen.publish.corpus import export_corpus
+
+    with stages() as progress:
+        manifest = export_corpus(Workspace.open(workspace), out, progress)
+    size = sum((out / name).stat().st_size for name in manifest.files)
+    if as_json:
+        print_json({"out": str(out), "bytes": size, "counts": manifest.counts})
+    else:
+        counts = ", ".join(f"{name} {count:,}" for name, count in manifest.counts.items())
+        say(f"Wrote {out} ({size / 1e6:.2f} MB): {counts}.")
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str, int, int], None]]:
+    """One progress bar, which takes the name of whichever stage reports."""
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda stage, done, total: bar.update(
+            task, description=plain(stage), completed=done, total=total
+        )

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 AnyTurn = Turn | Mapping[str, Any]
 
-_PARTS_KEY = "filler_parts"
+PARTS_KEY = "filler_parts"
 _PREFIXED: tuple[Source, ...] = ("sharegpt", "ultrachat", "tasks", "knowledge")
 _SIBLING = re.compile(r"(.+)_\d+")
 
@@ -47,8 +47,14 @@ def _pairs(turns: Iterable[AnyTurn]) -> Iterator[tuple[str, str]]:
 
 
 def text_digest(turns: Iterable[AnyTurn]) -> str:
-    """Identify a session by its roles and words. Labels and space around a turn do not count."""
-    return digest([(role, content.strip()) for role, content in _pairs(turns)])
+    """Identify a session by its roles and words.
+
+    Labels, space around a turn, blank turns and whatever precedes the user's first turn do not count, since
+    copies of one public chat differ in just those.
+    """
+    spoken = [(role, words) for role, content in _pairs(turns) if (words := content.strip())]
+    start = next((at for at, (role, _) in enumerate(spoken) if role == "user"), 0)
+    return digest(spoken[start:])
 
 
 def turns_json(turns: Iterable[AnyTurn]) -> str:
@@ -72,12 +78,12 @@ def folder(workspace: Workspace) -> Path:
 
 
 def parts(store: Store) -> list[Part]:
-    return [Part(*part) for part in store.meta(_PARTS_KEY, [])]
+    return [Part(*part) for part in store.meta(PARTS_KEY, [])]
 
 
 def register(store: Store, added: Iterable[Part]) -> None:
     with store.transaction():
-        store.set_meta(_PARTS_KEY, [tuple(part) for part in (*parts(store), *added)])
+        store.set_meta(PARTS_KEY, [tuple(part) for part in (*parts(store), *added)])
 
 
 def filler_counts(store: Store) -> Counter[str]:
@@ -99,7 +105,7 @@ def part_paths(workspace: Workspace) -> list[Path]:
 
 
 def scan_filler(workspace: Workspace) -> pl.LazyFrame:
-    """All imported filler in the order of import, with the columns of `Filler`. Ids and digests are unique."""
+    """Imported filler in the order of import, with the columns of `Filler`. Ids and digests are unique."""
     import polars as pl
 
     paths = part_paths(workspace)
@@ -110,11 +116,17 @@ def scan_filler(workspace: Workspace) -> pl.LazyFrame:
 
 def read_part(path: Path) -> list[Filler]:
     """One part holds a few megabytes, so reading them in turn keeps memory flat."""
-    import polars as pl
+    return [Filler(*row) for row in read_columns(path, *Filler._fields)]
+
+
+def read_columns(path: Path, *names: str) -> Iterator[tuple[Any, ...]]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
 
     try:
-        return [Filler(*row) for row in pl.read_parquet(path, glob=False).select(Filler._fields).iter_rows()]
-    except pl.exceptions.PolarsError as error:
+        table = pq.ParquetFile(path).read(names, use_threads=False)
+        return zip(*(table[name].to_pylist() for name in names), strict=True)
+    except (pa.ArrowException, OSError, KeyError) as error:
         raise BadInput(f"{path} is damaged ({error}). Restore it from a copy.") from None
 
 

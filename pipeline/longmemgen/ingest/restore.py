@@ -1,0 +1,136 @@
+"""Read a corpus snapshot into a workspace."""
+
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from longmemgen.corpus import filler
+from longmemgen.corpus.decisions import Decision
+from longmemgen.corpus.errors import BadInput, describe
+from longmemgen.corpus.ontology import Ontology
+from longmemgen.corpus.records import Content, Session
+from longmemgen.corpus.store import Store
+from longmemgen.formats.files import read_records
+from longmemgen.ingest import snapshot
+from longmemgen.ingest.batch import IMPORTS_KEY, RECORDS, Batch
+from longmemgen.ingest.instances import Only
+from longmemgen.ingest.snapshot import FillerRow, ItemRow, Manifest, RejectRow
+from longmemgen.ingest.sources import Source
+
+M = TypeVar("M", bound=BaseModel)
+
+RELEASE_FOLDER = "corpus"
+_TABLES = ("items", "decisions", "rejects", "filler")
+
+
+def snapshot_prefix(source: Source) -> str | None:
+    """Where the source keeps a snapshot: at its top, or in a release's `corpus/`."""
+    places = () if source.single else ("", f"{RELEASE_FOLDER}/")
+    return next((each for each in places if f"{each}items.jsonl.zst" in source.files), None)
+
+
+def fetch(source: Source, folder: Path) -> Manifest:
+    """Copy the source's snapshot into `folder`, checking its version and every checksum."""
+    prefix = snapshot_prefix(source)
+    if prefix is None or prefix + snapshot.MANIFEST not in source.files:
+        raise BadInput(
+            f"{source.typed} holds no corpus: {snapshot.MANIFEST} or items.jsonl.zst is missing. Give the "
+            "folder that `export` or `publish` wrote, or a release as hf://OWNER/NAME@vX.Y.Z."
+        )
+    file = source.files[prefix + snapshot.MANIFEST]
+    _, record = next(read_records(file, max_bytes=16 << 20), ("", {}))
+    if isinstance(version := record.get("format_version"), int) and version > snapshot.FORMAT_VERSION:
+        raise BadInput(
+            f"{file} has format version {version}, and this release reads up to {snapshot.FORMAT_VERSION}. "
+            "Upgrade longmemgen."
+        )
+    manifest = _valid(Manifest, record, str(file))
+    for name in {*manifest.files, *(snapshot.table_path(Path(), table).name for table in _TABLES)}:
+        if prefix + name not in source.files:
+            raise BadInput(f"{source.typed} lacks {prefix}{name}. Fetch the whole folder again.")
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with source.files[prefix + name].open("rb") as stream, (folder / name).open("wb") as copy:
+            shutil.copyfileobj(stream, copy, 1 << 20)
+        if snapshot.sha256_of(folder / name) != manifest.files.get(name):
+            raise BadInput(
+                f"{source.files[prefix + name]} does not match its checksum in {snapshot.MANIFEST}. "
+                "Fetch it again; in a Git clone, run `git lfs pull`."
+            )
+    Ontology.load(folder)  # so that a bad one is refused now, and not by every later command
+    return manifest
+
+
+def add_snapshot(batch: Batch, folder: Path, manifest: Manifest, only: Only | None = None) -> None:
+    """Stage what the workspace lacks. An item that it holds keeps its own content and decisions."""
+    for place, row in _rows(folder, "items", ItemRow):
+        record = _valid(RECORDS[row.kind], row.record, place)
+        is_filler = isinstance(record, Session) and record.question_id is None
+        if only and is_filler != (only == "filler"):
+            continue
+        parent = record.question_id if isinstance(record, Session) else None
+        if batch.holds(record.id) or (parent and not batch.staged(parent)):
+            if not parent and row.kind != "background":
+                batch.report.skip(
+                    f"{'filler' if is_filler else 'question'} already in the workspace", record.id
+                )
+        else:
+            batch.add_item(record, row.flags, row.recipe)
+    for place, decision in _rows(folder, "decisions", Decision):
+        if batch.staged(decision.item_id):
+            _check_edit(decision, batch.record_class(decision.item_id), place)
+            batch.add_decision(decision)
+    for _, each in _rows(folder, "filler", FillerRow) if only != "questions" else ():
+        if not batch.restore_filler(each.id, each.source, each.group, [vars(turn) for turn in each.turns]):
+            batch.report.skip("filler already in the workspace", each.id)
+    rejects = [] if only else [row for _, row in _rows(folder, "rejects", RejectRow)]
+    batch.on_commit.append(partial(_add_notes, manifest, rejects))
+
+
+def add_ontology(folder: Path, root: Path) -> None:
+    """A workspace's own ontology stays as it is."""
+    if (folder / snapshot.ONTOLOGY).is_dir() and not (root / snapshot.ONTOLOGY).exists():
+        shutil.copytree(folder / snapshot.ONTOLOGY, root / snapshot.ONTOLOGY)
+
+
+def _add_notes(manifest: Manifest, rejects: list[RejectRow], store: Store) -> None:
+    known = {reject.id for reject, _ in store.rejects()}
+    for row in rejects:
+        if row.reject.id not in known and not store.find(row.reject.id):
+            store.put_reject(row.reject, row.recipe)
+    for key, value in manifest.meta.items():
+        if key not in (filler.PARTS_KEY, IMPORTS_KEY) and store.meta(key) is None:
+            store.set_meta(key, value)
+    ours = store.meta(IMPORTS_KEY, [])
+    if theirs := [each.model_dump() for each in manifest.imports if each.model_dump() not in ours]:
+        store.set_meta(IMPORTS_KEY, [*theirs, *ours])
+
+
+def _check_edit(decision: Decision, shape: type[Content], place: str) -> None:
+    """The store trusts an edit's body, so one that it could not read back must not get in."""
+    if decision.body is not None:
+        try:
+            edited = shape.model_validate_json(decision.body)
+        except ValidationError as error:
+            raise BadInput(f"{place}, body: {describe(error)}. Export the corpus again.") from None
+        if (edited.id, edited.content_hash()) != (decision.item_id, decision.body_hash):
+            raise BadInput(f"{place}: the edit does not match its item or hash. Export the corpus again.")
+
+
+def _rows(folder: Path, table: str, shape: type[M]) -> Iterator[tuple[str, M]]:
+    path = snapshot.table_path(folder, table)
+    for place, record in read_records(path):
+        short = place.replace(str(path), f"The corpus's {path.name}")
+        yield short, _valid(shape, record, short)
+
+
+def _valid(shape: type[M], record: dict[str, Any], place: str) -> M:
+    try:
+        return shape.model_validate(record)
+    except ValidationError as error:
+        raise BadInput(
+            f"{place}: {describe(error)}. Upgrade longmemgen, or export the corpus again."
+        ) from None

@@ -1,0 +1,212 @@
+"""A corpus as a folder of plain files: what the starter and a release carry."""
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import orjson
+import zstandard
+from pydantic import JsonValue, StringConstraints
+
+from longmemgen.corpus import filler
+from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.records import Flag, Record, Rejected, Role, Source
+from longmemgen.corpus.store import Store
+from longmemgen.corpus.workspace import Workspace
+from longmemgen.ingest.batch import IMPORTS_KEY
+
+MANIFEST = "corpus.json"
+FORMAT_VERSION = 1
+INDEX, ONTOLOGY = "index", "ontology"
+
+# No step starts with a dot, so that no name leads out of the folder.
+FileName = Annotated[
+    str, StringConstraints(pattern=r"^([^./\\:\x00][^/\\:\x00]*/)?[^./\\:\x00][^/\\:\x00]*$")
+]
+
+
+class Origin(Record):
+    """One source that was imported."""
+
+    format: str
+    source: str
+    revision: str | None
+    questions: int
+    filler: int
+
+
+class Manifest(Record):
+    format: Literal["longmemgen-corpus"]
+    format_version: Literal[1]
+    counts: dict[str, int]
+    imports: tuple[Origin, ...]
+    meta: dict[str, JsonValue]
+    files: dict[FileName, str]  # the SHA-256 of each
+
+
+class ItemRow(Record):
+    kind: Literal["background", "question", "session"]
+    record: dict[str, Any]  # as drafted; edits are among the decisions
+    flags: tuple[Flag, ...] = ()
+    recipe: str = ""
+
+
+class RejectRow(Record):
+    reject: Rejected
+    recipe: str = ""
+
+
+class FillerTurn(Record):
+    role: Role
+    content: str
+
+
+class FillerRow(Record):
+    id: str
+    source: Source
+    group: str | None
+    turns: tuple[FillerTurn, ...]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The part of a corpus to write. By default, all of it."""
+
+    items: frozenset[str] | None = None  # with these, no rejects are written either
+    filler: frozenset[str] | None = None
+    meta: dict[str, Any] | None = None  # in place of the store's
+
+
+def write_snapshot(
+    workspace: Workspace, folder: Path, index: Callable[[Path], None] | None, selection: Selection
+) -> Manifest:
+    """Fill the empty `folder`. `index` writes the stored token counts, exclusions and groups."""
+    if index:
+        (folder / INDEX).mkdir()
+        index(folder / INDEX)
+    with workspace.store() as store, store.transaction(write=False):
+        tables = {
+            "items": _items(store, selection),
+            "decisions": _decisions(store, selection),
+            "rejects": _rejects(store, selection),
+            "filler": _filler(workspace, selection),
+        }
+        counts = {name: _write_rows(table_path(folder, name), rows) for name, rows in tables.items()}
+        keys = [key for (key,) in store.db.execute("SELECT key FROM meta ORDER BY key")]
+        meta = {key: store.meta(key) for key in keys if key != filler.PARTS_KEY}
+    imports = meta.pop(IMPORTS_KEY, [])
+    for path in (workspace.root / ONTOLOGY).glob("[!.]*"):
+        if path.suffix.lower() in (".yaml", ".yml"):
+            (folder / ONTOLOGY).mkdir(exist_ok=True)
+            shutil.copyfile(path, folder / ONTOLOGY / path.name)
+    return seal(
+        folder,
+        Manifest(
+            format="longmemgen-corpus",
+            format_version=1,
+            counts=counts,
+            imports=imports,
+            meta=meta if selection.meta is None else selection.meta,
+            files={},
+        ),
+    )
+
+
+def seal(folder: Path, manifest: Manifest) -> Manifest:
+    """Write the manifest, with a checksum for every file that is in the folder now."""
+    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    files = {name: sha256_of(folder / name) for name in names if name != MANIFEST}
+    sealed = manifest.model_copy(update={"files": files})
+    (folder / MANIFEST).write_bytes(sealed.model_dump_json(indent=2).encode() + b"\n")
+    return sealed
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def table_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.jsonl.zst"
+
+
+@contextmanager
+def replacing(out: Path, marker: str) -> Iterator[Path]:
+    """A new folder that takes the place of `out` once the block completes.
+
+    Only an empty folder is replaced, or one whose `marker` file lists everything else in it.
+    """
+    out = out.resolve()
+    if out.exists() and (not out.is_dir() or _foreign(out, marker)):
+        raise BadInput(
+            f"{out} holds files that this command did not write. Give --out a new or empty folder."
+        )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{out.name[:60]}.", suffix=".partial", dir=out.parent) as work:
+        new, old = Path(work, "new"), Path(work, "old")
+        new.mkdir()
+        yield new
+        if out.exists():
+            out.rename(old)
+        new.rename(out)
+
+
+def _foreign(folder: Path, marker: str) -> bool:
+    try:
+        ours = {marker, *orjson.loads((folder / marker).read_bytes())["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        ours = set()
+    return any(
+        path.relative_to(folder).as_posix() not in ours for path in folder.rglob("*") if not path.is_dir()
+    )
+
+
+def _write_rows(path: Path, rows: Iterable[object]) -> int:
+    count = 0
+    with zstandard.ZstdCompressor(level=6, write_checksum=True).stream_writer(path.open("wb")) as stream:
+        for row in rows:
+            stream.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
+            count += 1
+    return count
+
+
+def _items(store: Store, selection: Selection) -> Iterator[object]:
+    # Questions come before their evidence, which a reader takes only together with them.
+    query = "SELECT id, class, draft, flags, recipe FROM items ORDER BY parent IS NOT NULL, class, id"
+    for item_id, name, draft, flags, recipe in store.db.execute(query):
+        if selection.items is None or item_id in selection.items:
+            kind = "session" if name in ("evidence", "filler") else name
+            yield {
+                "kind": kind,
+                "record": orjson.Fragment(draft),
+                "flags": orjson.Fragment(flags),
+                "recipe": recipe,
+            }
+
+
+def _decisions(store: Store, selection: Selection) -> Iterator[object]:
+    for decision in store.decisions():
+        if selection.items is None or decision.item_id in selection.items:
+            yield decision.model_dump(mode="json", exclude_defaults=True)
+
+
+def _rejects(store: Store, selection: Selection) -> Iterator[object]:
+    for reject, recipe in store.rejects() if selection.items is None else ():
+        yield {"reject": reject.model_dump(mode="json"), "recipe": recipe}
+
+
+def _filler(workspace: Workspace, selection: Selection) -> Iterator[object]:
+    for path in filler.part_paths(workspace):
+        for row in filler.read_part(path):
+            if selection.filler is None or row.id in selection.filler:
+                yield {
+                    "id": row.id,
+                    "source": row.source,
+                    "group": row.group,
+                    "turns": orjson.Fragment(row.turns),
+                }

@@ -1,0 +1,40 @@
+"""A corpus snapshot together with the stored index that lets it build offline, and to the same bytes."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from longmemgen.corpus.workspace import Workspace
+from longmemgen.history.index import export_index, restore_index
+from longmemgen.ingest import restore, snapshot
+from longmemgen.ingest.batch import Batch
+from longmemgen.ingest.instances import Only
+from longmemgen.ingest.sources import Source
+
+Progress = Callable[[str, int, int], None]
+
+
+def export_corpus(workspace: Workspace, out: Path, progress: Progress | None = None) -> snapshot.Manifest:
+    """Write the whole corpus to the folder `out`, which may hold an earlier export."""
+    with snapshot.replacing(out, snapshot.MANIFEST) as folder:
+        return snapshot.write_snapshot(
+            workspace, folder, lambda at: export_index(workspace, at, progress=progress), snapshot.Selection()
+        )
+
+
+def add_corpus(batch: Batch, source: Source, only: Only | None = None) -> None:
+    """Stage a snapshot, or the one inside a release."""
+    folder = Path(tempfile.mkdtemp(dir=batch.staging))
+    manifest = restore.fetch(source, folder)
+    if batch.joins_a_corpus:
+        batch.report.warnings.append(
+            "The workspace held a corpus already, and keeps its own version of anything that both have. To "
+            "rebuild a release byte for byte, import it into a new workspace."
+        )
+    with batch.report.crediting("corpus", source.name, source.revision):
+        restore.add_snapshot(batch, folder, manifest, only)
+    if (folder / snapshot.INDEX).is_dir():
+        # A trial first, so that a bad index is refused while the workspace is still untouched.
+        restore_index(Workspace.open_or_create(folder / "trial"), folder / snapshot.INDEX)
+        batch.after_commit.append(lambda workspace: restore_index(workspace, folder / snapshot.INDEX))
+    batch.after_commit.append(lambda workspace: restore.add_ontology(folder, workspace.root))
