@@ -19,8 +19,8 @@ class Case:
 
     @property
     def ready(self) -> bool:
-        items = (self.question, *self.evidence)
-        return bool(self.evidence) and not self.missing and all(item.state == "accepted" for item in items)
+        evidence_states = {item.state for item in self.evidence}
+        return self.question.state == "accepted" and evidence_states == {"accepted"} and not self.missing
 
     def anchor(self, session: Session) -> date | None:
         """The calendar day that an evidence session must fall on, if any."""

@@ -26,9 +26,10 @@ _SPELLINGS = [
 _TOKEN = re.compile(r"\d+(?:[.:]\d+)*|[^\W\d_]+")
 _DETERMINERS = frozenset({"a", "an", "the", "my", "our", "your"})
 _COMMON = """a about after ago all altogether am an and any are as at be been before between by can could
-    current currently d day did do does first for from get got had has have how i in is it ll long m many me more
-    much my new now of on one or our passed recently s should since so some something t than that the there thing
-    this time to total ve was we week were what when where which who why will with would you your"""
+    current currently d day did do does first for from get got had has have how i in is it ll long m
+    many me more much my new now of on one or our passed recently s should since so some something t than
+    that the there thing this time to total ve was we week were what when where which who why will with
+    would you your"""
 _SENTENCE_END = re.compile(r"(?<![ap]\.m)(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St))[.!?]+[\"'”’)]*\s+|\n+")
 _DAY = "|".join(WEEKDAYS)
 _MONTH = "|".join(MONTHS)
@@ -37,8 +38,8 @@ PAST_DATE = re.compile(
     |(?:(?:in|over|during)\ )?(?:the\ |this\ )?(?:last|past)\ (?:night|weekend|week|month|year|spring|summer
         |autumn|fall|winter|{_DAY}|{_MONTH})(?![\w'’])
     |(?:earlier\ )?this\ (?:weekend|week|month)(?![\w'’])
-    |(?:about\ |a\ few\ |a\ couple\ of\ )?(?:(?!many\b)\w+\ )?(?:day|week|month|year)s?\ ago(?<!many\ days\ ago)
-        (?<!many\ weeks\ ago)
+    |(?:about\ |a\ few\ |a\ couple\ of\ )?(?:(?!many\b)\w+\ )?(?:day|week|month|year)s?\ ago
+        (?<!many\ days\ ago)(?<!many\ weeks\ ago)
     |on\ (?:{_DAY})\b(?:\ (?:morning|afternoon|evening|night))?
     |(?:on\ |in\ )?(?-i:{_MONTH})\ \d\d?(?:st|nd|rd|th)?\b(?:,?\ \d{{4}})?
     |in\ (?-i:{_MONTH})\b(?:\ \d{{4}})?|in\ (?:19|20)\d\d)\b""",

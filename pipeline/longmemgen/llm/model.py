@@ -1,6 +1,6 @@
 """What a stage asks of a model: a prompt in, and plain text or a typed value out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -32,7 +32,7 @@ class Ask:
 
     prompt: str
     role: ModelRole
-    values: dict[str, object] = field(default_factory=dict)
+    values: Mapping[str, object] = field(default_factory=dict)
     seed: int = 0
     max_tokens: int = 512
     temperature: float = 0.8
