@@ -1,3 +1,134 @@
+"""`generate` and `benchmark`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, note
+from longmemgen.cli.model_options import (
+    BaseUrlOption,
+    ConcurrencyOption,
+    DaskOption,
+    MaxCostOption,
+    MaxTokensOption,
+    ModelOption,
+    TimeoutOption,
+)
+
 app = typer.Typer()
+
+_MOST = 1_000_000
+
+
+class Review(StrEnum):
+    HUMAN = "human"
+    AUTO = "auto"
+
+
+Questions = Annotated[
+    int, typer.Option(min=0, max=_MOST, help="Questions that the workspace should have ready.")
+]
+Fillers = Annotated[
+    int, typer.Option(min=0, max=_MOST, help="Simulated filler sessions that it should have.")
+]
+_STAND_INS = "Sessions written to stand in for ShareGPT, and as many for UltraChat."
+ReviewOption = Annotated[
+    Review,
+    typer.Option(
+        case_sensitive=False, help="human stops at both gates; auto accepts what passes the checks."
+    ),
+]
+Seed = Annotated[
+    int, typer.Option(min=-(2**63) + 1, max=2**63 - 1, help="Fixes every choice that code makes.")
+]
+Estimate = Annotated[
+    bool, typer.Option("--estimate", help="Print the calls, tokens and cost, and spend nothing.")
+]
+Prefect = Annotated[
+    bool,
+    typer.Option(
+        envvar="LONGMEMGEN_PREFECT", help="Record the run in Prefect: at PREFECT_API_URL, or locally."
+    ),
+]
+
+
+@app.command()
+def generate(
+    questions: Questions = 0,
+    fillers: Fillers = 0,
+    stand_ins: Annotated[int, typer.Option(min=0, max=_MOST, help=_STAND_INS)] = 0,
+    review: ReviewOption = Review.HUMAN,
+    seed: Seed = 0,
+    estimate: Estimate = False,
+    base_url: BaseUrlOption = None,
+    model: ModelOption = None,
+    concurrency: ConcurrencyOption = None,
+    timeout: TimeoutOption = None,
+    max_tokens: MaxTokensOption = None,
+    max_cost: MaxCostOption = None,
+    dask: DaskOption = None,
+    prefect: Prefect = True,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Write questions, evidence and filler with a model, as far as review allows. Run it again to go on."""
+    if not (questions or fillers or stand_ins):
+        raise typer.BadParameter("Say what to make, such as --questions 500 --fillers 1000.")
+    from longmemgen.cli.generate_output import carry_out, print_quote
+    from longmemgen.corpus.workspace import Workspace
+    from longmemgen.flows import generate as flow
+    from longmemgen.generate.plan import Order
+    from longmemgen.llm.settings import Settings
+
+    limits = {"concurrency": concurrency, "timeout": timeout, "max_tokens": max_tokens, "max_cost": max_cost}
+    settings = Settings.load(workspace, base_url=base_url, model=model, role=None, **limits)
+    order = Order(questions, fillers, stand_ins, review.value, seed)
+    run = flow.Run(Workspace.open_or_create(workspace), order, settings, dask, prefect)
+    if estimate:
+        print_quote(run, as_json)
+    else:
+        carry_out(run, lambda watch: flow.generate(run, watch, note), as_json)
+
+
+@app.command()
+def benchmark(
+    questions: Annotated[int, typer.Option(min=1, max=_MOST, help="Questions in the benchmark.")] = 500,
+    fillers: Fillers = 1000,
+    stand_ins: Annotated[
+        int | None, typer.Option(min=0, max=_MOST, help=f"{_STAND_INS} Default: what M needs beside imports.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder for the three files.")] = Path("artifacts/histories"),
+    review: ReviewOption = Review.HUMAN,
+    seed: Seed = 0,
+    estimate: Estimate = False,
+    base_url: BaseUrlOption = None,
+    model: ModelOption = None,
+    concurrency: ConcurrencyOption = None,
+    timeout: TimeoutOption = None,
+    max_tokens: MaxTokensOption = None,
+    max_cost: MaxCostOption = None,
+    dask: DaskOption = None,
+    prefect: Prefect = True,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Generate, and once review allows, build the oracle, S and M files. Run it again to go on."""
+    from longmemgen.cli.generate_output import carry_out, print_quote
+    from longmemgen.corpus.workspace import Workspace
+    from longmemgen.flows import benchmark as flow
+    from longmemgen.flows.generate import Run
+    from longmemgen.generate.plan import Order
+    from longmemgen.llm.settings import Settings
+
+    limits = {"concurrency": concurrency, "timeout": timeout, "max_tokens": max_tokens, "max_cost": max_cost}
+    settings = Settings.load(workspace, base_url=base_url, model=model, role=None, **limits)
+    opened = Workspace.open_or_create(workspace)
+    if stand_ins is None and (stand_ins := flow.stand_ins_for_m(opened)):
+        note(f"M needs {stand_ins} stand-ins each for ShareGPT and UltraChat. Or run `make fillers`.")
+    run = Run(opened, Order(questions, fillers, stand_ins, review.value, seed), settings, dask, prefect)
+    if estimate:
+        print_quote(run, as_json)
+    else:
+        carry_out(run, lambda watch: flow.benchmark(run, out, watch, note), as_json)

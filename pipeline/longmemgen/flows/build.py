@@ -12,14 +12,14 @@ Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 
 def run_build(
-    job: Callable[[Spread | None], T],
+    job: Callable[[Spread], T],
     *,
     dask: str | None = None,
     name: str = "histories",
     summary: Callable[[T], Iterable[str]] | None = None,
     warn: Warn = lambda _: None,
 ) -> T:
-    """Call `job` with a `map` over Dask, or with None. It is a flow run where PREFECT_API_URL is set."""
+    """Call `job` with a `map`, over Dask if asked. It is a flow run where PREFECT_API_URL is set."""
 
     def body(steps: Steps) -> T:
         with spread_over(dask, steps, warn) as spread:
@@ -33,9 +33,9 @@ def run_build(
 
 
 @contextmanager
-def spread_over(dask: str | None, steps: Steps, warn: Warn) -> Iterator[Spread | None]:
+def spread_over(dask: str | None, steps: Steps, warn: Warn) -> Iterator[Spread]:
     if not dask:
-        yield None
+        yield map
         return
     from longmemgen.flows.cluster import open_cluster
 

@@ -65,10 +65,8 @@ def open_cluster(address: str, steps: Steps, warn: Warn) -> Iterator[Cluster]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         client = _connect(address, stack, warn)
-        if not steps.reachable_from_afar and type(steps) is not Steps and _has_far_workers(client):
-            warn(
-                "Workers on other machines cannot reach this Prefect server. Set PREFECT_API_URL to see their tasks."
-            )
+        if steps.loopback_only and _has_far_workers(client):
+            warn("Set PREFECT_API_URL to a server that other machines can reach, to see their tasks.")
             steps = Steps()
         yield Cluster(client, steps)
 

@@ -34,8 +34,8 @@ _PAGE = 200
 
 
 class PrefectSteps(Steps):
-    def __init__(self, reachable_from_afar: bool) -> None:
-        self.reachable_from_afar = reachable_from_afar
+    def __init__(self, loopback_only: bool) -> None:
+        self.loopback_only = loopback_only
         self.flow_run: UUID | None = None
         self.count = 0
         self.followed: list[PrefectFuture[None]] = []
@@ -78,7 +78,7 @@ class PrefectFlows(Flows):
     ) -> T:
         if self._server and not self._has_started(self._server, pointless):
             return body(Steps())
-        steps, outcome = PrefectSteps(reachable_from_afar=not self._server), Future[T]()
+        steps, outcome = PrefectSteps(loopback_only=bool(self._server)), Future[T]()
 
         @flow(name=name, flow_run_name=f"{name} {datetime.now():%Y-%m-%d %H:%M:%S}", persist_result=False)
         def the_flow(settings: dict[str, Any]) -> None:

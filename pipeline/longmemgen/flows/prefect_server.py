@@ -27,7 +27,7 @@ _ENVIRONMENT = {
 
 
 class ManagedServer:
-    """Starts in the background. It stops when its standard input closes, which even `kill -9` brings about."""
+    """Starts in the background, and stops when its standard input closes, as it does on `kill -9` too."""
 
     def __init__(self) -> None:
         self.log = user_cache_path("longmemgen", ensure_exists=True) / "prefect-server.log"

@@ -9,7 +9,7 @@ Warn = Callable[[str], None]
 
 
 class Steps:
-    reachable_from_afar = False  # whether workers on other machines can report their tasks
+    loopback_only = False  # whether tasks report to a server that other machines cannot reach
 
     def run(self, name: str, work: Callable[[], T]) -> T:
         return work()

@@ -17,6 +17,9 @@ class Fault(Exception):
     def __str__(self) -> str:
         return self.detail
 
+    def __reduce__(self) -> tuple[type["Fault"], tuple[str, str, float]]:
+        return Fault, (self.kind, self.detail, self.retry_after)
+
 
 class CapReached(LongmemgenError):
     """The next call could pass the token or money cap."""

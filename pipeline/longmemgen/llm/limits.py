@@ -42,14 +42,17 @@ class Budget:
         self.spent = spent
         self._limits = limits
         self._held = Usage()
+        self._reached: str | None = None
         self._released = asyncio.Event()
         self._turn = asyncio.Lock()
 
     @asynccontextmanager
     async def hold(self, most: Usage) -> AsyncIterator[None]:
         async with self._turn:
-            while cap := self._passed_by(self.spent + self._held + most):
+            while cap := self._reached or self._passed_by(self.spent + self._held + most):
                 if not self._held.calls:
+                    # A smaller call that still fits would be paid for, and then cut off by the stop.
+                    self._reached = cap
                     raise CapReached(f"Stopped at {cap} Everything is saved, and the same command goes on.")
                 self._released.clear()
                 await self._released.wait()

@@ -1,0 +1,85 @@
+"""What `generate` and `benchmark` print, and how they end."""
+
+import shlex
+import signal
+from collections.abc import Callable
+from dataclasses import asdict
+
+import typer
+
+from longmemgen.cli.common import DEFAULT_WORKSPACE, WAITING_FOR_REVIEW, note, print_json, print_table, say
+from longmemgen.cli.generate_progress import GenerationProgress
+from longmemgen.flows.cost import quote, total
+from longmemgen.flows.generate import Run
+from longmemgen.flows.generation import Watcher
+from longmemgen.flows.report import Report, money
+
+_EXIT_CODES = {"done": 0, "waiting": WAITING_FOR_REVIEW, "unfilled": 1}
+_INTERRUPTED = 130
+
+
+def carry_out(run: Run, flow: Callable[[Watcher], Report], as_json: bool) -> None:
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with GenerationProgress() as progress:
+            report = flow(progress)
+    except KeyboardInterrupt:
+        note("Interrupted. Everything is saved, and the same command goes on.")
+        if as_json:
+            print_json({"error": "Interrupted."})
+        raise typer.Exit(_INTERRUPTED) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    if as_json:
+        print_json(report.as_json())
+    else:
+        if rows := report.stage_rows():
+            print_table(["Stage", "Made", "Kept", "Yield"], rows)
+        for line in [*report.lines(), *(f"Wrote {file['path']}" for file in report.files.values())]:
+            say(line)
+    for problem in report.summary.problems:
+        note(problem)
+    if advice := _what_next(run, report):
+        (note if as_json else say)(advice)
+    raise typer.Exit(_EXIT_CODES[report.status])
+
+
+def _what_next(run: Run, report: Report) -> str | None:
+    root, summary = run.workspace.root, report.summary
+    where = "" if root == DEFAULT_WORKSPACE else f" --workspace {shlex.quote(str(root))}"
+    if report.status == "done" and summary.ready and not report.files:
+        return f"Next: longmemgen build --preset oracle --out oracle.json{where}"
+    if report.status != "waiting":
+        return None
+    counts = {"question": summary.questions_waiting, "session": summary.sessions_waiting}
+    waiting = " and ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n)
+    lines = [
+        f"Waiting for review: {waiting}. Review in the browser or the terminal:",
+        f"  longmemgen review serve{where}",
+        f"  longmemgen review list{where}",
+        "Then run the same command again.",
+    ]
+    if run.order.review == "human":
+        lines[-1] += " With --review auto, it accepts what passes the checks."
+    return "\n".join(lines)
+
+
+def print_quote(run: Run, as_json: bool) -> None:
+    lines = quote(run)
+    sums = total(lines)
+    roles = {role: asdict(line) for role, line in lines.items()}
+    if as_json:
+        print_json({**sums, "roles": roles})
+        return
+    rows: list[list[object]] = [
+        [
+            role,
+            line.get("model", ""),
+            *(f"{line[name]:,}" for name in ("calls", "prompt_tokens", "output_tokens")),
+            "" if line["cost"] is None else money(line["cost"]),
+        ]
+        for role, line in (roles | {"total": sums}).items()
+    ]
+    print_table(["Role", "Model", "Calls", "Prompt tokens", "Output tokens", "Cost"], rows, "Estimate")
+    if sums["cost"] is None:
+        say("For the cost, set input_price and output_price under [model] in longmemgen.toml.")

@@ -1,0 +1,90 @@
+"""How a run of generation ended, for the terminal, for --json and for Prefect's UI."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
+
+from longmemgen.flows.generation import Generation
+from longmemgen.generate.plan import StageProgress, Summary
+from longmemgen.llm.cache import Usage
+
+Status = Literal["done", "waiting", "unfilled", "stopped"]
+
+
+@dataclass
+class Report:
+    status: Status
+    summary: Summary
+    stages: dict[str, StageProgress]
+    made: Usage  # in this run
+    spent: Usage  # in all runs
+    reused: int
+    faults: dict[str, int]
+    files: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, generation: Generation) -> Self:
+        summary, calls = generation.planner.summary(), generation.dispatcher
+        status: Status = "done"
+        if generation.done.exception():
+            status = "stopped"
+        elif summary.questions_waiting or summary.sessions_waiting:
+            status = "waiting"
+        elif summary.problems:
+            status = "unfilled"
+        counts = (
+            (calls.made, calls.spent, calls.reused, dict(calls.faults))
+            if calls
+            else (Usage(), Usage(), 0, {})
+        )
+        return cls(status, summary, generation.planner.progress(), *counts)
+
+    def as_json(self) -> dict[str, Any]:
+        fields = asdict(self)
+        return {"status": fields.pop("status"), **fields.pop("summary"), **fields}
+
+    def stage_rows(self) -> list[list[object]]:
+        return [
+            [name, f"{stage.done:,}", f"{stage.kept:,}", share_kept(stage)]
+            for name, stage in self.stages.items()
+            if stage.done
+        ]
+
+    def lines(self) -> list[str]:
+        summary = self.summary
+        lines = [
+            f"Ready: {summary.ready:,} of {summary.wanted:,} questions, {summary.fillers:,} fillers.",
+            f"This run: {describe_usage(self.made)}"
+            + (f"; {self.reused:,} answered from the store." if self.reused else "."),
+        ]
+        if self.spent.calls != self.made.calls:
+            lines.append(f"All runs: {describe_usage(self.spent)}.")
+        if self.faults:
+            lines.append(f"Faults: {', '.join(f'{count:,} {kind}' for kind, count in self.faults.items())}.")
+        return lines
+
+    def markdown(self) -> str:
+        rows = [["Stage", "Made", "Kept", "Yield"], ["---"] * 4, *self.stage_rows()]
+        table = "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+        summary = self.summary
+        waiting = (
+            f"Waiting for review: {summary.questions_waiting} questions, {summary.sessions_waiting} sessions."
+        )
+        files = [f"`{file['path']}`: SHA-256 `{file['sha256']}`" for file in self.files.values()]
+        return "\n\n".join(
+            [f"# Generation: {self.status}", table, *self.lines(), waiting, *summary.problems, *files]
+        )
+
+
+def share_kept(stage: StageProgress) -> str:
+    return f"{stage.kept / stage.done:.0%}" if stage.done else ""
+
+
+def describe_usage(usage: Usage) -> str:
+    return f"{usage.calls:,} calls, {usage.tokens:,} tokens" + (
+        f", cost {money(usage.cost)}" if usage.cost else ""
+    )
+
+
+def money(amount: float) -> str:
+    """Without a sign: it is in whatever currency the prices are."""
+    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"

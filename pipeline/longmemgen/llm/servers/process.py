@@ -1,0 +1,94 @@
+"""Run a server in the foreground: wait until it is healthy, and stop it cleanly."""
+
+import os
+import socket
+import subprocess
+import sys
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from longmemgen.corpus.errors import BadInput, LongmemgenError
+from longmemgen.llm.servers import tether
+from longmemgen.llm.servers.tools import cache_folder, last_lines
+
+
+@dataclass(frozen=True)
+class Options:
+    """None leaves the choice to the engine."""
+
+    model: str | None = None
+    host: str = "127.0.0.1"
+    port: int | None = None
+    context: int | None = None
+    slots: int | None = None
+    threads: int | None = None
+    tensor_parallel_size: int | None = None
+    extra: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: list[str]
+    model: str  # the name that it answers to
+    host: str
+    port: int
+    environment: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def origin(self) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    @property
+    def log(self) -> Path:
+        return cache_folder() / f"server-{self.port}.log"
+
+
+def check_free(host: str, port: int) -> None:
+    """Otherwise another server's health would be taken for ours."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+        raise BadInput(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
+
+
+def serve(launch: Launch, on_ready: Callable[[], None]) -> None:
+    """Returns only by an exception: KeyboardInterrupt, or LongmemgenError when the server ends by itself."""
+    with _tethered(launch) as server:
+        while server.poll() is None and not _healthy(launch):
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(0.5)
+        if server.poll() is None:
+            on_ready()
+        code = server.wait()
+    raise LongmemgenError(f"The server stopped with exit code {code}. {last_lines(launch.log)}")
+
+
+@contextmanager
+def _tethered(launch: Launch) -> Iterator[subprocess.Popen[bytes]]:
+    with launch.log.open("wb") as log:
+        server = subprocess.Popen(
+            [sys.executable, "-P", tether.__file__, *launch.command],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            env=launch.environment | dict(os.environ),
+            start_new_session=True,
+        )
+    try:
+        yield server
+    finally:
+        server.communicate()
+
+
+def _healthy(launch: Launch) -> bool:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(f"{launch.origin}/health", timeout=5):
+            return True
+    except OSError:
+        return False
