@@ -30,6 +30,9 @@ def check_shape(instance: Instance) -> Iterator[Fault]:
             yield Fault("repeated-session", f"{name} occurs {times} times")
     if not instance.blind and (instance.answer is None or not instance.answer_is_text):
         yield Fault("answer-not-text", f"the answer is {(instance.answer or 'absent')[:80]}")
+    roles = {turn["role"] for turns in instance.sessions for turn in turns}
+    if unknown := roles - {"user", "assistant", "system"}:
+        yield Fault("unknown-role", f"{quoted(min(unknown))}; probes and retrievers read user turns only")
 
 
 def check_dates(instance: Instance) -> Iterator[Fault]:

@@ -25,6 +25,7 @@ WARNINGS = {
     "repeated-text": "Two sessions with different ids have the same text.",
     "label-outside-evidence": "A filler turn is labelled has_answer.",
     "id-misleads": "Evidence lacks 'answer' in its id, or filler has it.",
+    "unknown-role": "A turn's role is not user, assistant or system.",
     "facts-missing": "The facts file does not have the question.",
 }
 MEANINGS = ERRORS | WARNINGS

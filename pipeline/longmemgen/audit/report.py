@@ -3,10 +3,11 @@
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
+import matplotlib.dates
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
 from longmemgen.audit import tables
@@ -27,6 +28,7 @@ _COLOURS = {
     "unknown": page.GREY,
 }
 _MOST_BARS = 12
+_dates: Any = matplotlib.dates  # it has no type annotations
 
 
 def write_html(audit: Audit, path: Path) -> None:
@@ -158,21 +160,23 @@ def _probe_bars(audit: Audit, axes: Axes) -> None:
 
 
 def _timeline(line: Timeline, axes: Axes) -> None:
-    days, sources = np.asarray(date2num(line.times)), np.array(line.sources)
+    days, sources = np.asarray(_dates.date2num(line.times)), np.array(line.sources)
     for source, colour in _COLOURS.items():
         if len(at := np.flatnonzero(sources == source)):
             size, layer = (10, 3) if source == EVIDENCE else (5 if len(days) < 200 else 2.5, 2)
             mark = "D" if source == EVIDENCE else "o"
             axes.plot(days[at], at + 1, mark, color=colour, markersize=size, zorder=layer, label=source)
-    axes.axvline(float(date2num(line.asked)), color="black", linestyle="--", linewidth=1, label="question")
+    axes.axvline(
+        float(_dates.date2num(line.asked)), color="black", linestyle="--", linewidth=1, label="question"
+    )
     # Matplotlib draws only the years 1 to 9999, and a placeholder date can sit on either edge.
     first, last = min(line.asked, *line.times), max(line.asked, *line.times)
-    low, high = date2num([first, last])
+    low, high = _dates.date2num([first, last])
     margin = max((high - low) * 0.03, 0.02)
     axes.set_xlim(low - margin * (first.year > 400), high + margin * (last.year < 9600))
-    locator = AutoDateLocator()
+    locator = _dates.AutoDateLocator()
     axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    axes.xaxis.set_major_formatter(_dates.ConciseDateFormatter(locator))
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.set(ylabel="session number")
     axes.grid()

@@ -35,7 +35,9 @@ _LOOKS_BACK = re.compile(r"\b(?:for|past|last|been)(?: \w+)? $")
 _NEARBY = re.compile(r"\b(last|past|this|next) (weekend|week|month|year|spring|summer|fall|autumn|winter)\b")
 _WEEKDAY = re.compile(rf"\b({'|'.join(WEEKDAYS).lower()})\b")
 _CALENDAR = re.compile(rf"\b{_MONTH} (?:the )?{_DAY}\b|\b{_DAY} (?:of )?{_MONTH}|\b(\d\d?)/(\d\d?)\b")
-_WHOLE_MONTH = re.compile(rf"\b(?:in|since|last|early|mid|late|of|from|until)[ -]{_MONTH}(?! \d\d?(?!\d))")
+_WHOLE_MONTH = re.compile(
+    rf"\b(?:in|since|last|early|mid|late|from|until|[a-z]+ of)[ -]{_MONTH}(?! \d\d?(?!\d))"
+)
 _NAMED_DAYS = {"yesterday": -1, "last night": -1, "day before yesterday": -2, "tomorrow": 1}
 # Days that a reader knows or works out and this check does not.
 _UNKNOWN_DAY = re.compile(

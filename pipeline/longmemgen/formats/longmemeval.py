@@ -138,8 +138,9 @@ def _require_sound(instance: Instance, seen: set[str]) -> None:
 
 def _instance(place: str, record: dict[str, Any]) -> Instance:
     if missing := [name for name in (*_REQUIRED, *_HAYSTACK) if record.get(name) is None]:
+        present = ", ".join(name for name, value in record.items() if value is not None)
         raise BadInput(
-            f"{place}: no {', '.join(missing)}; it has {', '.join(list(record)[:12])[:200] or 'no fields'}. "
+            f"{place}: no {', '.join(missing)}; it has {present[:200] or 'no fields'}. "
             "Give a file in LongMemEval's format."
         )
     answer, kind, evidence = (record.get(name) for name in ("answer", "question_type", "answer_session_ids"))
