@@ -1,3 +1,222 @@
+"""`retrieve`, `answer`, `judge` and `check-memory`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from longmemgen.cli import evaluate_options as flags
+from longmemgen.cli import evaluate_print as show
+from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, note, print_json, say
+from longmemgen.cli.evaluate_options import counting, model_choice
+from longmemgen.cli.model_options import (
+    BaseUrlOption,
+    ConcurrencyOption,
+    MaxCostOption,
+    MaxTokensOption,
+    ModelOption,
+    TimeoutOption,
+)
+from longmemgen.corpus.errors import BadInput
+from longmemgen.evaluate.options import CONTEXT_BUDGET, DEFAULT_BUDGET, IndexOptions, Layout, Reading
+
+if TYPE_CHECKING:
+    from longmemgen.evaluate.judge import Judge
+
 app = typer.Typer()
+
+_SYSTEM_HELP = "an entry point, package.module:Name or file.py:Name"
+_MODEL_FLAGS = ("base_url", "model", "concurrency", "timeout", "max_tokens", "max_cost")
+
+
+def _model_flags(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: parameters[name] for name in _MODEL_FLAGS}
+
+
+@app.command()
+def retrieve(
+    dataset: Annotated[Path, typer.Argument(metavar="FILE", help="A dataset in LongMemEval's format.")],
+    out: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder. The same command resumes it.")],
+    system: Annotated[str, typer.Option(help=f"index, full, oracle, closed-book, {_SYSTEM_HELP}.")] = "index",
+    budget: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help=f"Tokens to recall. Default: {DEFAULT_BUDGET}, or {CONTEXT_BUDGET} for full and oracle.",
+        ),
+    ] = None,
+    tokenizer: Annotated[
+        str | None, typer.Option(help="A Hub model or tokenizer.json for the budget. Default: Llama 3's.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the first N questions.")] = None,
+    key: flags.KeyOption = None,
+    retriever: flags.RetrieverOption = "bm25",
+    value: flags.ValueOption = "session",
+    expand: flags.ExpandOption = "none",
+    time_aware: flags.TimeAwareOption = False,
+    embedder: flags.EmbedderOption = None,
+    embeddings_url: flags.EmbeddingsUrlOption = None,
+    base_url: BaseUrlOption = None,
+    model: ModelOption = None,
+    concurrency: ConcurrencyOption = None,
+    timeout: TimeoutOption = None,
+    max_tokens: MaxTokensOption = None,
+    max_cost: MaxCostOption = None,
+    workspace: flags.SettingsOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Give each history to a memory system, keep what it recalls, and score the recall."""
+    given = _model_flags(locals())
+    from longmemgen.evaluate import retrieve as stage
+    from longmemgen.evaluate.runs import Run
+    from longmemgen.evaluate.systems import SystemChoice
+    from longmemgen.llm.tokens import DEFAULT_TOKENIZER
+
+    index = IndexOptions(retriever, value, expand, time_aware, embedder, embeddings_url)
+    choice = SystemChoice(
+        system, index, model_choice("reader", workspace, **given) if index.needs_model else None
+    )
+    budget = budget or (CONTEXT_BUDGET if system in ("full", "oracle") else DEFAULT_BUDGET)
+    job = stage.Retrieval(dataset, Run(out), choice, budget, tokenizer or DEFAULT_TOKENIZER, key, limit)
+    with counting("Recalled") as advance:
+        result = stage.retrieve(job, advance)
+    if result["truncated"] and system in ("full", "oracle"):
+        note(
+            f"Warning: {result['truncated']:,} of {result['questions']:,} histories were truncated to the "
+            f"newest {budget:,} tokens. Raise --budget if the reader's context allows."
+        )
+    if result["unusable_notes"]:
+        note(
+            f"Warning: the model's reply was unusable for {result['unusable_notes']:,} of the index's notes."
+        )
+    print_json(result) if as_json else show.retrieval_run(result, out)
+    _exit_if_failed(result["failed"])
+
+
+@app.command()
+def answer(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `retrieve` wrote.")],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: RUN/answers.jsonl.")] = None,
+    layout: Annotated[Layout, typer.Option(help="How recalled text is laid out in the prompt.")] = "json",
+    reading: Annotated[Reading, typer.Option(help="Whether the reader takes notes first.")] = "chain-of-note",
+    reply_tokens: flags.ReplyTokensOption = 1024,
+    base_url: BaseUrlOption = None,
+    model: ModelOption = None,
+    concurrency: ConcurrencyOption = None,
+    timeout: TimeoutOption = None,
+    max_tokens: MaxTokensOption = None,
+    max_cost: MaxCostOption = None,
+    workspace: flags.SettingsOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Have a model answer each question of a run from what was recalled."""
+    given = _model_flags(locals())
+    import asyncio
+
+    from longmemgen.evaluate import answer as stage
+    from longmemgen.evaluate.runs import Run
+
+    reader = stage.Reader(model_choice("reader", workspace, **given), layout, reading, reply_tokens)
+    with counting("Answered") as advance:
+        result = asyncio.run(stage.answer(Run(run), out or Run(run).answers, reader, advance))
+    answered = result["questions"] - len(result["failed"])
+    print_json(result) if as_json else say(
+        f"{answered:,} of {result['questions']:,} answered: {result['out']}"
+    )
+    _exit_if_failed(result["failed"])
+
+
+@app.command()
+def judge(
+    source: Annotated[
+        Path | None,
+        typer.Argument(metavar="[ANSWERS]", help="A run, or JSON Lines of question_id and hypothesis."),
+    ] = None,
+    dataset: flags.DatasetOption = None,
+    key: flags.KeyOption = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: RUN/judged.jsonl, or ANSWERS.judged.jsonl.")
+    ] = None,
+    calibrate: Annotated[
+        bool, typer.Option("--calibrate", help="Measure the judge on answers made from the dataset's gold.")
+    ] = False,
+    against: Annotated[
+        Path | None, typer.Option(metavar="JUDGED", help="Measure its agreement with this file's verdicts.")
+    ] = None,
+    sample: Annotated[int, typer.Option(min=1, help="Answers of each variant, or from --against.")] = 50,
+    seed: Annotated[int, typer.Option(help="Picks that sample.")] = 0,
+    reply_tokens: flags.ReplyTokensOption = 64,
+    base_url: BaseUrlOption = None,
+    model: ModelOption = None,
+    concurrency: ConcurrencyOption = None,
+    timeout: TimeoutOption = None,
+    max_tokens: MaxTokensOption = None,
+    max_cost: MaxCostOption = None,
+    workspace: flags.SettingsOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Have a model say whether each answer is right, or measure how well it does that."""
+    given = _model_flags(locals())
+    from longmemgen.evaluate.judge import Judge
+
+    grader = Judge(model_choice("judge", workspace, **given), reply_tokens)
+    if calibrate or against:
+        from longmemgen.evaluate.calibrate import Trial, measure
+
+        questions = dataset or source
+        if questions is None:
+            raise BadInput("Measuring a judge needs gold answers. Name a dataset with --dataset.")
+        with counting("Judged") as advance:
+            result = measure(grader, Trial(questions, key, calibrate, against, sample, seed, out), advance)
+        print_json(result) if as_json else show.calibration(result)
+    elif source is None:
+        raise BadInput("There is nothing to judge. Name a run or a file of answers, or give --calibrate.")
+    else:
+        result = _judge_answers(grader, source, dataset, key, out)
+        print_json(result) if as_json else show.judged(result)
+        _exit_if_failed(result["failed"])
+
+
+def _judge_answers(
+    grader: "Judge", source: Path, dataset: Path | None, key: Path | None, out: Path | None
+) -> dict[str, Any]:
+    import asyncio
+
+    from longmemgen.evaluate.judge import judge_all
+    from longmemgen.evaluate.records import read_responses
+    from longmemgen.evaluate.runs import gold_for, judged_beside, stage_file
+
+    answers = stage_file(source, "answers")
+    out = out or judged_beside(answers)
+    flags.refuse_to_overwrite(out, answers, dataset)
+    golds = gold_for(answers, dataset, key)
+    responses = read_responses(answers, golds)
+    with counting("Judged") as advance:
+        return asyncio.run(judge_all(grader, golds, responses, out, advance))
+
+
+@app.command("check-memory")
+def check_memory(
+    system: Annotated[str, typer.Argument(help=f"The memory system: {_SYSTEM_HELP}.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Check that a memory system keeps the protocol."""
+    from longmemgen.evaluate.conformance import check_system
+    from longmemgen.evaluate.systems import make_system
+
+    with counting("Checking"):
+        checks = check_system(make_system(system))
+    conforms = not any(check.problem for check in checks)
+    if as_json:
+        print_json({"conforms": conforms, "checks": checks})
+    else:
+        for check in checks:
+            say(f"FAIL  {check.name}: {check.problem}" if check.problem else f"ok    {check.name}")
+    raise typer.Exit(0 if conforms else 1)
+
+
+def _exit_if_failed(failed: Mapping[str, str]) -> None:
+    if failed:
+        show.failures(failed)
+        raise typer.Exit(1)

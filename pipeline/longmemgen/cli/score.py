@@ -1,3 +1,115 @@
+"""`score`, `compare`, `report` and `convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from longmemgen.cli import evaluate_print as show
+from longmemgen.cli.common import JsonOption, note, print_json, say
+from longmemgen.cli.evaluate_options import DatasetOption, KeyOption, refuse_to_overwrite
+
 app = typer.Typer()
+convert = typer.Typer(no_args_is_help=True, help="Put another benchmark in LongMemEval's format.")
+app.add_typer(convert, name="convert")
+
+_JUDGED = "A run, or a judged file: ours or the official tools'."
+
+
+@app.command()
+def score(
+    judged: Annotated[Path, typer.Argument(metavar="JUDGED", help=_JUDGED)],
+    dataset: DatasetOption = None,
+    key: KeyOption = None,
+    f1: Annotated[bool, typer.Option("--f1", help="Add token F1, which needs no verdicts.")] = False,
+    input_price: Annotated[
+        float | None, typer.Option(min=0, help="Of a million of the reader's prompt tokens.")
+    ] = None,
+    output_price: Annotated[
+        float | None, typer.Option(min=0, help="Of a million of its output tokens.")
+    ] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report with plots.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Give accuracy with its intervals, recall, the causes of errors, and what the run cost."""
+    from longmemgen.evaluate import score as scoring
+    from longmemgen.evaluate.judged import read_judged
+    from longmemgen.evaluate.runs import stage_file
+
+    path = stage_file(judged, "judged", "answers") if f1 else stage_file(judged, "judged")
+    (run,) = read_judged([path], dataset, key, need_verdicts=not f1)
+    prices = None if input_price is None and output_price is None else (input_price or 0, output_price or 0)
+    result = scoring.score(run, prices) if run.has_verdicts else scoring.unjudged(run)
+    if f1:
+        result["f1"] = scoring.score_f1(run)
+    if html:
+        from longmemgen.evaluate.report import write_score
+
+        refuse_to_overwrite(html, path, dataset, key)
+        write_score(html, str(judged), result)
+    show.warnings(result["warnings"])
+    print_json(result) if as_json else show.tables(result)
+
+
+@app.command()
+def compare(
+    judged_a: Annotated[Path, typer.Argument(metavar="JUDGED_A", help=_JUDGED)],
+    judged_b: Annotated[Path, typer.Argument(metavar="JUDGED_B", help="Another, on the same questions.")],
+    dataset: DatasetOption = None,
+    key: KeyOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare two runs question by question, with an exact McNemar test."""
+    from longmemgen.evaluate import compare as comparing
+    from longmemgen.evaluate.judged import read_judged
+    from longmemgen.evaluate.runs import stage_file
+
+    paths = [stage_file(judged_a, "judged"), stage_file(judged_b, "judged")]
+    result = comparing.compare(*read_judged(paths, dataset, key))
+    show.warnings(result["warnings"])
+    print_json(result) if as_json else show.comparison(result)
+
+
+@app.command()
+def report(
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN...", help="Runs on histories of several lengths.")
+    ],
+    html: Annotated[Path | None, typer.Option("--html", "--out", metavar="FILE", help="The report.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Set runs side by side: recall and accuracy against length, and accuracy by type."""
+    from longmemgen.evaluate.lengths import against_length
+
+    result = against_length(runs)
+    if html:
+        from longmemgen.evaluate.report import write_lengths
+
+        write_lengths(html, result)
+    show.warnings(result["warnings"])
+    print_json(result) if as_json else show.lengths(result)
+
+
+@convert.command()
+def locomo(
+    source: Annotated[Path, typer.Argument(metavar="FILE", help="LoCoMo's locomo10.json.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .json, .jsonl or .parquet file.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Convert LoCoMo, and report its broken evidence pointers."""
+    from longmemgen.evaluate.convert import convert_locomo
+
+    refuse_to_overwrite(out, source)
+    result = convert_locomo(source, out)
+    if as_json:
+        print_json(result)
+        return
+    say(f"{result['questions']:,} questions: {out}")
+    say(", ".join(f"{count:,} {name}" for name, count in result["by_type"].items()))
+    for broken in result["broken_pointers"]:
+        outcome = (
+            f"read as {', '.join(broken.read_as)}" if broken.read_as else "names no turn, so it is dropped"
+        )
+        note(f"{broken.question_id}: the broken evidence pointer {broken.pointer!r}: {outcome}")
+    if result["without_evidence"]:
+        note(f"Without evidence, so left out of recall: {', '.join(result['without_evidence'])}")

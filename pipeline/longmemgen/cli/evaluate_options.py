@@ -1,0 +1,88 @@
+"""Flags and plumbing that the evaluation commands share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from longmemgen.cli.common import err, note
+from longmemgen.corpus.errors import BadInput
+from longmemgen.evaluate.options import Expansion, Retriever, Value
+from longmemgen.llm.calls import ModelRole
+
+if TYPE_CHECKING:
+    from longmemgen.evaluate.models import ModelChoice
+
+_INDEX = "The index baseline"
+
+DatasetOption = Annotated[
+    Path | None,
+    typer.Option("--dataset", metavar="FILE", help="The questions. Default: those of the run."),
+]
+KeyOption = Annotated[
+    Path | None,
+    typer.Option("--key", metavar="FILE", help="A blind dataset's key. Default: DATASET.key.json."),
+]
+SettingsOption = Annotated[
+    Path,
+    typer.Option(
+        "--workspace", help="Where to look for longmemgen.toml and prompts/.", rich_help_panel="Model"
+    ),
+]
+ReplyTokensOption = Annotated[
+    int, typer.Option(min=1, help="The longest reply. Raise it for a model that thinks first.")
+]
+RetrieverOption = Annotated[Retriever, typer.Option(help="How keys are ranked.", rich_help_panel=_INDEX)]
+ValueOption = Annotated[
+    Value, typer.Option(help="What is recalled. A model writes summaries and facts.", rich_help_panel=_INDEX)
+]
+ExpandOption = Annotated[
+    Expansion, typer.Option(help="What a model writes in front of each key.", rich_help_panel=_INDEX)
+]
+TimeAwareOption = Annotated[
+    bool,
+    typer.Option(
+        "--time-aware", help="Keep the values in the period that a model infers.", rich_help_panel=_INDEX
+    ),
+]
+EmbedderOption = Annotated[
+    str | None,
+    typer.Option(
+        help="An ONNX model on the Hub or in a folder, or the endpoint's model. Default: all-MiniLM-L6-v2.",
+        rich_help_panel=_INDEX,
+    ),
+]
+EmbeddingsUrlOption = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="An OpenAI-compatible server that embeds.", rich_help_panel=_INDEX),
+]
+
+
+def model_choice(role: ModelRole, workspace: Path, **flags: Any) -> "ModelChoice":
+    from longmemgen.evaluate.models import ModelChoice
+    from longmemgen.llm.prompts import Prompts
+    from longmemgen.llm.settings import Settings
+
+    return ModelChoice(Settings.load(workspace, role=role, **flags), Prompts.load(workspace), role, note)
+
+
+def refuse_to_overwrite(out: Path, *inputs: Path | None) -> None:
+    if any(each and each.resolve() == out.resolve() for each in inputs):
+        raise BadInput(f"{out} is also an input of this command. Choose another file to write.")
+
+
+@contextmanager
+def counting(what: str) -> Iterator[Callable[[], None]]:
+    """Count finished work on a terminal. Whatever a memory system prints meanwhile goes to stderr."""
+    done = 0
+
+    def advance() -> None:
+        nonlocal done
+        done += 1
+        status.update(f"{what}: {done:,}")
+
+    with redirect_stdout(sys.stderr), err.status(what) as status:
+        yield advance

@@ -1,0 +1,95 @@
+"""The evaluation commands' results, for a terminal."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from longmemgen.cli.common import note, print_table, say
+from longmemgen.evaluate import tables as layout
+from longmemgen.evaluate.tables import Figures, interval, share
+
+_MOST_LISTED = 20
+
+
+def warnings(messages: Iterable[str]) -> None:
+    for message in messages:
+        note(f"Warning: {message}")
+
+
+def failures(failed: Mapping[str, str]) -> None:
+    note(f"{len(failed):,} failed. They count as wrong, and the same command tries them again.")
+    for name, error in list(failed.items())[:_MOST_LISTED]:
+        note(f"  {name}: {error}")
+    if len(failed) > _MOST_LISTED:
+        note(f"  and {len(failed) - _MOST_LISTED:,} more, which --json lists")
+
+
+def _print(*tables: layout.Table | None) -> None:
+    for table in filter(None, tables):
+        print_table(table.columns, table.rows, table.title)
+        say("")
+
+
+def _listed(what: str, ids: list[str]) -> None:
+    if ids:
+        more = f" and {len(ids) - _MOST_LISTED:,} more, which --json lists" if len(ids) > _MOST_LISTED else ""
+        say(f"{what} ({len(ids):,}, counted as wrong): {', '.join(ids[:_MOST_LISTED])}{more}")
+
+
+def retrieval_run(result: Figures, out: Path) -> None:
+    _print(layout.recall(result), layout.expense(result))
+    if not result["scored"]:
+        say("Recall is not scored: that needs questions with evidence, and memories that name their session.")
+    for line in layout.budget_lines(result, result):
+        say(line)
+    say(f"{result['questions']:,} questions ({result['resumed']:,} done before): {out}")
+
+
+def judged(result: Figures) -> None:
+    say(f"{result['judged']:,} of {result['questions']:,} judged: {result['out']}")
+    _listed("Missing", result["missing"])
+
+
+def tables(result: Figures) -> None:
+    _print(*layout.of_score(result))
+    for line in layout.budget_lines(result, result.get("retrieval")):
+        say(line)
+    _listed("Missing", result["missing"])
+    _listed("Failed", result["failed"])
+
+
+def comparison(result: Figures) -> None:
+    def row(name: str, pair: Figures) -> list[Any]:
+        a, b = (share((pair["both"] + pair[side]) / pair["total"]) for side in ("only_a", "only_b"))
+        return [name, pair["total"], a, b, pair["only_a"], pair["only_b"], f"{pair['p_value']:.2g}"]
+
+    rows = [row("overall", result), *(row(name, pair) for name, pair in result["by_type"].items())]
+    print_table(["", "questions", "A", "B", "only A", "only B", "p (McNemar)"], rows)
+    say(f"\nA - B is {result['difference']:+.3f} (95%: {interval(result['difference_ci95'])}).")
+    if result["unrecorded"]:
+        say(f"Not recorded in both files, so not checked: {', '.join(result['unrecorded'])}.")
+
+
+def lengths(result: Figures) -> None:
+    _print(layout.lengths(result))
+
+
+def calibration(result: Figures) -> None:
+    def row(name: str, rate: Figures) -> list[Any]:
+        return [name, f"{rate['count']}/{rate['total']}", share(rate["rate"]), interval(rate["ci95"])]
+
+    rows = []
+    if "by_variant" in result:
+        rows += [row("false accepts", result["false_accepts"]), row("false rejects", result["false_rejects"])]
+        for name, rate in result["by_variant"].items():
+            rows.append(row(f"  {name} {'rejected' if rate['should_accept'] else 'accepted'}", rate))
+    if "agreement" in result:
+        rows.append(row("agreement", result["agreement"]))
+    print_table(["", "answers", "rate", "95%"], rows, f"Judge {result['judge']}")
+    if "agreement" in result:
+        say(
+            f"Only this judge accepts {result['only_this_judge_accepts']}, and only the file "
+            f"{result['only_the_file_accepts']}. Cohen's kappa is {share(result['kappa'])}."
+        )
+    if result["unparseable"]:
+        say(f"{result['unparseable']} replies were neither yes nor no. They count as no.")

@@ -1,0 +1,95 @@
+"""Have a reader model answer each question from what was recalled for it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from longmemgen.evaluate.gold import Gold
+from longmemgen.evaluate.journal import open_journal
+from longmemgen.evaluate.models import Connection, ModelChoice
+from longmemgen.evaluate.options import Layout, Reading
+from longmemgen.evaluate.records import Answered, Recalled, Setup, read_lines
+from longmemgen.evaluate.runs import Run
+from longmemgen.llm.model import Ask, BadReply
+
+_PROMPT = "evaluate/answer"
+_CONCLUSION = re.compile(r"^[\s*#_]*(?:final )?answer[*_]*:[*_]*", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Reader:
+    model: ModelChoice
+    layout: Layout = "json"
+    reading: Reading = "chain-of-note"
+    reply_tokens: int = 1024
+
+    def setup(self) -> Setup:
+        return {
+            "reader": self.model.name,
+            "reading": f"{self.layout}, {self.reading}",
+            "reader_prompt": self.model.prompts.fingerprint(_PROMPT),
+        }
+
+
+async def answer(run: Run, out: Path, reader: Reader, progress: Callable[[], None]) -> dict[str, Any]:
+    made = run.read()
+    setup, golds = made.setup | reader.setup(), {gold.question_id: gold for gold in made.questions}
+    failed: dict[str, str] = {}
+    with open_journal(out, Answered, setup) as journal:
+        async with reader.model.connect(run.calls) as connection:
+
+            async def work(recalled: Recalled) -> None:
+                name = recalled.question_id
+                fields = {**dict(recalled), "setup": setup, "hypothesis": "", "failures": 0}
+                if not recalled.error:
+                    fields |= await _read(
+                        connection, reader, recalled, golds[name], journal.failures.get(name, 0)
+                    )
+                line = Answered(**fields)
+                journal.write(line)
+                failed.update({name: line.error} if line.error else {})
+                progress()
+
+            lines = read_lines(run.recalled, Recalled)
+            pending = golds.keys() - journal.done
+            await connection.for_each((line for line in lines if line.question_id in pending), work)
+    return {
+        "questions": len(golds),
+        "resumed": len(journal.done),
+        "failed": failed,
+        "out": out,
+        "setup": setup,
+    }
+
+
+async def _read(
+    connection: Connection, reader: Reader, recalled: Recalled, gold: Gold, seed: int
+) -> dict[str, Any]:
+    items = [item.model_dump(include={"date", "text"}) for item in recalled.items]
+    values: dict[str, object] = {
+        "question": gold.question,
+        "date": gold.question_date,
+        "items": items,
+        "items_json": "[\n" + ",\n".join(orjson.dumps(item).decode() for item in items) + "\n]",
+        "layout": reader.layout,
+        "chain_of_note": reader.reading == "chain-of-note",
+    }
+    model, meter = connection.metered()
+    fields: dict[str, Any]
+    try:
+        reply = await model.say(Ask(_PROMPT, "reader", values, seed, reader.reply_tokens, 0, tries=2))
+        fields = {"hypothesis": conclusion(reply) if values["chain_of_note"] else reply, "reply": reply}
+    except BadReply as error:
+        advice = "; raise --reply-tokens, or lower the run's --budget" if error.code == "truncated" else ""
+        fields = {"error": f"{error}{advice}"}
+    prompt = [asdict(message) for message in meter.last_request.messages] if meter.last_request else []
+    return fields | {"prompt": prompt, "spent": {**recalled.spent, "reader": meter.take()}}
+
+
+def conclusion(reply: str) -> str:
+    """What follows the notes. They quote the history, so a judge could find the gold in them by chance."""
+    return _CONCLUSION.split(reply)[-1].strip() or reply

@@ -1,0 +1,36 @@
+"""The baselines that need no index."""
+
+from collections.abc import Iterable, Iterator
+
+from longmemgen.evaluate.protocol import Memory, Question, Session, Turn
+
+
+def transcript(turns: Iterable[Turn]) -> str:
+    return "\n".join([f"{role}: {content}" for role, content in turns])
+
+
+class ClosedBook:
+    """Remembers nothing: what the reader gets right here needs no memory."""
+
+    def reset(self) -> None:
+        pass
+
+    def add(self, session: Session) -> None:
+        pass
+
+    def recall(self, question: Question) -> list[Memory]:
+        return []
+
+
+class FullContext:
+    """Recalls everything, newest first, so that a history longer than the budget loses its beginning."""
+
+    def reset(self) -> None:
+        self._sessions: list[Session] = []
+
+    def add(self, session: Session) -> None:
+        self._sessions.append(session)
+
+    def recall(self, question: Question) -> Iterator[Memory]:
+        for session in reversed(self._sessions):
+            yield Memory(transcript(session.turns), session.id, range(len(session.turns)))

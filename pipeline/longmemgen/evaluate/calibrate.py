@@ -1,0 +1,169 @@
+"""Measure a judge: on answers whose verdict is known, and against another judge's verdicts."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import orjson
+
+from longmemgen.corpus.errors import BadInput
+from longmemgen.evaluate.gold import Gold, read_gold
+from longmemgen.evaluate.judge import Judge, Verdict
+from longmemgen.evaluate.records import Response, read_responses
+from longmemgen.evaluate.runs import Run, stage_file
+from longmemgen.evaluate.stats import Rate
+from longmemgen.evaluate.variants import VARIANTS, Variant, half_remembered, variants_of
+from longmemgen.formats.files import whole_or_absent
+from longmemgen.formats.longmemeval import find_sidecar, read_key
+from longmemgen.formats.sidecars import FactsFile, read_sidecar
+
+
+@dataclass(frozen=True)
+class Trial:
+    questions: Path  # a dataset or a run
+    key: Path | None
+    variants: bool
+    against: Path | None
+    size: int
+    seed: int
+    out: Path | None
+
+
+def measure(judge: Judge, trial: Trial, progress: Callable[[], None]) -> dict[str, Any]:
+    """With `out`, calls are kept beside it, so that a second run or a larger sample builds on them."""
+    dataset = Path(Run(trial.questions).read().dataset) if trial.questions.is_dir() else trial.questions
+    if trial.out and trial.out.exists() and not trial.out.read_bytes().startswith(b'{"judge":'):
+        raise BadInput(f"{trial.out} holds something other than a judge's figures. Choose another --out.")
+    golds = read_gold(dataset, trial.key)
+    judged = trial.against and read_responses(stage_file(trial.against, "judged"), golds)
+    sample = sample_judged(golds, judged, trial.size, trial.seed) if judged else []
+    result: dict[str, Any] = {**judge.setup(), "unparseable": 0}
+    with TemporaryDirectory() as scratch:
+        calls = (trial.out.parent if trial.out else Path(scratch)) / "calls.db"
+        if trial.variants:
+            variants = sample_variants(golds, trial.size, trial.seed, earlier_values(dataset, trial.key))
+            result |= asyncio.run(calibrate(judge, variants, calls, progress))
+        if sample:
+            agreed = asyncio.run(agreement(judge, sample, calls, progress))
+            result |= agreed | {"unparseable": result["unparseable"] + agreed["unparseable"]}
+    if trial.out:
+        with whole_or_absent(trial.out) as stream:
+            stream.write(orjson.dumps(result))
+    return result
+
+
+def earlier_values(dataset: Path, key_path: Path | None) -> dict[str, str]:
+    """For each update in a built history, the value that it replaces."""
+    if key := read_key(dataset, key_path):
+        facts = {name: entry.facts for name, entry in key.questions.items()}
+    else:
+        path = find_sidecar(dataset, "facts")
+        facts = read_sidecar(path, FactsFile).questions if path else {}
+    return {
+        name: each.facts[0].fact.value
+        for name, each in facts.items()
+        if each.derivation and each.derivation.operation == "latest" and len(each.facts) > 1
+    }
+
+
+def sample_variants(golds: Sequence[Gold], size: int, seed: int, earlier: Mapping[str, str]) -> list[Variant]:
+    """Up to `size` answers of each variant, from questions that take turns by kind."""
+    rng = Random(seed)
+    kinds: dict[str, list[Gold]] = {}
+    for gold in rng.sample(golds, len(golds)):
+        kinds.setdefault("abstention" if gold.abstention else gold.question_type, []).append(gold)
+    counts: Counter[str] = Counter()
+    chosen = []
+    order = list(filter(None, chain.from_iterable(zip_longest(*kinds.values()))))
+    for gold in order:
+        if counts.total() == size * len(VARIANTS):
+            break
+        for variant in variants_of(gold, golds, rng, earlier.get(gold.question_id)):
+            if counts[variant.name] < size:
+                counts[variant.name] += 1
+                chosen.append(variant)
+    taken = {each.gold.question_id for each in chosen if each.name == "partial"}
+    spare = filter(None, (half_remembered(gold) for gold in order if gold.question_id not in taken))
+    return [*chosen, *islice(spare, size - len(taken))]
+
+
+async def calibrate(
+    judge: Judge, variants: Sequence[Variant], calls: Path, progress: Callable[[], None]
+) -> dict[str, Any]:
+    verdicts = await _decide_all(judge, [(each.gold, each.hypothesis) for each in variants], calls, progress)
+    pairs = list(zip(variants, verdicts, strict=True))
+
+    def mistakes(*names: str) -> dict[str, object]:
+        # As in a score, no verdict counts as a no.
+        wrong = (bool(verdict.label) != VARIANTS[each.name] for each, verdict in pairs if each.name in names)
+        return Rate.of(wrong).as_rate()
+
+    return {
+        "false_accepts": mistakes(*(name for name, right in VARIANTS.items() if not right)),
+        "false_rejects": mistakes(*(name for name, right in VARIANTS.items() if right)),
+        "by_variant": {name: {"should_accept": right, **mistakes(name)} for name, right in VARIANTS.items()},
+        "unparseable": sum(verdict.label is None for verdict in verdicts),
+        "mistakes": [
+            {
+                "question_id": each.gold.question_id,
+                "variant": each.name,
+                "answer": each.gold.answer,
+                "hypothesis": each.hypothesis,
+                "verdict": verdict.label,
+            }
+            for each, verdict in pairs
+            if verdict.label != VARIANTS[each.name]
+        ],
+    }
+
+
+def sample_judged(
+    golds: Sequence[Gold], responses: Mapping[str, Response], size: int, seed: int
+) -> list[tuple[Gold, Response]]:
+    found = ((gold, responses.get(gold.question_id)) for gold in golds)
+    usable = [(gold, each) for gold, each in found if each and each.hypothesis and each.verdict is not None]
+    if not usable:
+        raise BadInput(
+            "The file of --against has no line with both a hypothesis and a verdict. Name a judged one."
+        )
+    return Random(seed).sample(usable, len(usable))[:size]  # so that a larger sample holds a smaller one
+
+
+async def agreement(
+    judge: Judge, judged: Sequence[tuple[Gold, Response]], calls: Path, progress: Callable[[], None]
+) -> dict[str, Any]:
+    verdicts = await _decide_all(judge, [(g, r.hypothesis or "") for g, r in judged], calls, progress)
+    pairs = [
+        (bool(ours.label), bool(theirs.verdict)) for ours, (_, theirs) in zip(verdicts, judged, strict=True)
+    ]
+    cells, agreed = Counter(pairs), Rate.of(ours == theirs for ours, theirs in pairs)
+    ours, theirs = (sum(side) / len(pairs) for side in zip(*pairs, strict=True))
+    chance = ours * theirs + (1 - ours) * (1 - theirs)
+    return {
+        "agreement": agreed.as_rate(),
+        "kappa": (agreed.hits / agreed.total - chance) / (1 - chance) if chance < 1 else None,
+        "only_this_judge_accepts": cells[True, False],
+        "only_the_file_accepts": cells[False, True],
+        "unparseable": sum(verdict.label is None for verdict in verdicts),
+        "disagreements": [g.question_id for (g, _), (a, b) in zip(judged, pairs, strict=True) if a != b],
+    }
+
+
+async def _decide_all(
+    judge: Judge, answers: Sequence[tuple[Gold, str]], calls: Path, progress: Callable[[], None]
+) -> list[Verdict]:
+    verdicts: dict[int, Verdict] = {}
+    async with judge.model.connect(calls) as connection:
+
+        async def work(number: int) -> None:
+            verdicts[number] = await judge.decide(connection, *answers[number])
+            progress()
+
+        await connection.for_each(range(len(answers)), work)
+    return [verdicts[number] for number in range(len(answers))]

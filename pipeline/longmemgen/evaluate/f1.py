@@ -1,0 +1,34 @@
+"""Token F1, LoCoMo's own metric."""
+
+import string
+from collections import Counter
+from statistics import fmean
+
+import Stemmer
+
+from longmemgen.evaluate.gold import Gold
+
+_DROPPED = frozenset({"a", "an", "the", "and"})
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_STEMMER = Stemmer.Stemmer("porter")
+
+
+def token_f1(gold: Gold, hypothesis: str) -> float:
+    answer = gold.answer or ""
+    if gold.question_type == "open-domain":  # its answers give a reason after a semicolon
+        answer = answer.split(";")[0]
+    if gold.question_type == "multi-hop":  # its answers are lists, and each part counts alone
+        parts = [part for part in answer.split(",") if part.strip()] or [answer]
+        return fmean(max(_f1(part, guess) for guess in hypothesis.split(",")) for part in parts)
+    return _f1(answer, hypothesis)
+
+
+def _f1(answer: str, guess: str) -> float:
+    wanted, given = _stems(answer), _stems(guess)
+    shared = (wanted & given).total()
+    return 2 * shared / (wanted.total() + given.total()) if shared else 0.0
+
+
+def _stems(text: str) -> Counter[str]:
+    words = text.lower().translate(_NO_PUNCTUATION).split()
+    return Counter(_STEMMER.stemWords([word for word in words if word not in _DROPPED]))

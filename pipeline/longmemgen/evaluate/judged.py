@@ -1,0 +1,77 @@
+"""A dataset's questions beside the verdicts on one run's answers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from longmemgen.corpus.errors import BadInput
+from longmemgen.evaluate.gold import Gold, file_hash
+from longmemgen.evaluate.records import Response, read_responses
+from longmemgen.evaluate.runs import gold_for
+from longmemgen.evaluate.stats import Rate
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A dataset's questions, and the responses to them by question id."""
+
+    golds: Sequence[Gold]
+    responses: Mapping[str, Response]
+    dataset: Path | None = None  # where `golds` were read, if not from the run
+
+    @property
+    def has_verdicts(self) -> bool:
+        return any(response.autoeval_label for response in self.responses.values())
+
+    def correct(self, gold: Gold) -> bool:
+        response = self.responses.get(gold.question_id)
+        return response is not None and response.verdict is True
+
+    def accuracy(self, golds: Iterable[Gold]) -> Rate:
+        return Rate.of(map(self.correct, golds))
+
+    def missing(self) -> list[str]:
+        return [gold.question_id for gold in self.golds if gold.question_id not in self.responses]
+
+    def failed(self) -> list[str]:
+        """The questions that have a line but no verdict."""
+        return [name for name, response in self.responses.items() if response.verdict is None]
+
+    def setup(self) -> dict[str, list[str | int]]:
+        """Every value that each setting has in the file; more than one means that runs were mixed."""
+        values: dict[str, dict[str | int, None]] = {}
+        for response in self.responses.values():
+            judge = response.autoeval_label and response.autoeval_label.model
+            for name, value in {**response.setup, **({"judge": judge} if judge else {})}.items():
+                values.setdefault(name, {})[value] = None
+        return {name: sorted(found, key=str) for name, found in values.items()}
+
+    def warnings(self) -> list[str]:
+        setup = self.setup()
+        messages = [
+            f"The file mixes runs: its {name} is {' and '.join(map(str, found))}."
+            for name, found in setup.items()
+            if len(found) > 1
+        ]
+        if self.dataset and "dataset" in setup and file_hash(self.dataset) not in setup["dataset"]:
+            messages.append(f"The run was made on a dataset with another hash than {self.dataset}.")
+        return messages
+
+
+def read_judged(
+    paths: Sequence[Path], dataset: Path | None, key: Path | None, *, need_verdicts: bool = True
+) -> list[Judged]:
+    """Read files of verdicts on the same questions: the dataset's, or else those of their runs."""
+    sets = [gold_for(path, dataset, key) for path in (paths[:1] if dataset else paths)]
+    golds = list({gold.real_id: gold for each in reversed(sets) for gold in each}.values())
+    runs = []
+    for number, path in enumerate(paths):
+        own = sets[0 if dataset else number]
+        real = {gold.question_id: gold.real_id for gold in own}
+        found = {real[name]: response for name, response in read_responses(path, own).items()}
+        # By real id, since two blind builds give one question different opaque ids.
+        responses = {gold.question_id: found[gold.real_id] for gold in golds if gold.real_id in found}
+        runs.append(Judged(golds, responses, dataset))
+        if need_verdicts and not runs[-1].has_verdicts:
+            raise BadInput(f"{path} has no autoeval_label on any line. Run `longmemgen judge` on it first.")
+    return runs

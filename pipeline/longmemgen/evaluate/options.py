@@ -1,0 +1,34 @@
+"""The choices of a run. The command line imports this at start-up, so it stays light."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Retriever = Literal["bm25", "dense"]
+Value = Literal["session", "round", "summary", "fact"]
+Expansion = Literal["none", "summary", "keyphrases", "facts"]
+Layout = Literal["json", "prose"]
+Reading = Literal["chain-of-note", "direct"]
+
+DEFAULT_BUDGET = 8_000
+CONTEXT_BUDGET = 120_000  # for full and oracle: all of S, with room for the rest of a 128k context
+
+
+@dataclass(frozen=True)
+class IndexOptions:
+    retriever: Retriever = "bm25"
+    value: Value = "session"
+    expand: Expansion = "none"
+    time_aware: bool = False
+    embedder: str | None = None
+    embeddings_url: str | None = None
+
+    @property
+    def needs_model(self) -> bool:
+        return self.value in ("summary", "fact") or self.expand != "none" or self.time_aware
+
+    @property
+    def label(self) -> str:
+        parts = [f"{self.retriever} by {self.value}"]
+        parts += [f"keys with {self.expand}"] if self.expand != "none" else []
+        parts += ["time-aware"] if self.time_aware else []
+        return ", ".join(parts)

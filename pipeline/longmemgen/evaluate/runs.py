@@ -1,0 +1,87 @@
+"""A run is a folder with a file for each stage."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.records import Record
+from longmemgen.evaluate.gold import Gold, read_gold, require_answers
+from longmemgen.evaluate.records import Setup
+from longmemgen.formats.files import whole_or_absent
+from longmemgen.formats.sidecars import read_sidecar
+
+
+class RunFile(Record):
+    """`run.json`. It holds the gold, so that later stages need not read the histories again."""
+
+    format_version: Literal[1] = 1
+    dataset: str
+    setup: Setup
+    build: str | None  # equal for datasets whose histories are nested
+    questions: tuple[Gold, ...]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def recalled(self) -> Path:
+        return self.folder / "recalled.jsonl"
+
+    @property
+    def answers(self) -> Path:
+        return self.folder / "answers.jsonl"
+
+    @property
+    def judged(self) -> Path:
+        return self.folder / "judged.jsonl"
+
+    @property
+    def calls(self) -> Path:
+        return self.folder / "calls.db"
+
+    def read(self) -> RunFile:
+        if not (self.folder / "run.json").is_file():
+            raise BadInput(
+                f"{self.folder} is not a finished run. "
+                "Make or finish one with `longmemgen retrieve DATASET --out RUN`, and name its folder."
+            )
+        return read_sidecar(self.folder / "run.json", RunFile)
+
+    def write(self, run: RunFile) -> None:
+        with whole_or_absent(self.folder / "run.json") as stream:
+            stream.write(run.model_dump_json().encode())
+
+
+def stage_file(source: Path, *stages: Literal["answers", "judged"]) -> Path:
+    """`source` itself or, if it is a run, its file of the first of these stages that has one."""
+    if not source.is_dir():
+        return source
+    if found := next((path for stage in stages if (path := source / f"{stage}.jsonl").is_file()), None):
+        return found
+    command = "answer" if stages[-1] == "answers" else "judge"
+    raise BadInput(f"{source} has no {stages[-1]}.jsonl. Run `longmemgen {command}` on it first.")
+
+
+def gold_for(responses: Path, dataset: Path | None, key: Path | None) -> Sequence[Gold]:
+    """The dataset's questions or, without one, those of the run that `responses` lies in."""
+    if dataset:
+        return read_gold(dataset, key)
+    if not (responses.parent / "run.json").is_file():
+        raise BadInput(f"{responses} is not in a run's folder. Name its dataset with --dataset.")
+    run = Run(responses.parent).read()
+    if key:
+        wanted = {gold.question_id for gold in run.questions}
+        return [gold for gold in read_gold(Path(run.dataset), key) if gold.question_id in wanted]
+    require_answers(run.questions, responses.parent)
+    return run.questions
+
+
+def judged_beside(answers: Path) -> Path:
+    if answers == Run(answers.parent).answers:
+        return Run(answers.parent).judged
+    return answers.with_name(re.sub(r"(\.jsonl?)?(\.(gz|xz|zst))?$", "", answers.name) + ".judged.jsonl")
