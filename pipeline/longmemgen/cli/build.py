@@ -1,3 +1,155 @@
+"""`longmemgen build`."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, note, print_json, say
+from longmemgen.cli.model_options import BaseUrlOption, ConcurrencyOption, DaskOption, ModelOption
+from longmemgen.cli.workspace import stages
+from longmemgen.corpus.errors import BadInput
+
+if TYPE_CHECKING:
+    from longmemgen.corpus.workspace import Workspace
+    from longmemgen.history.index import OpenModel, Progress
+    from longmemgen.history.manifest import Manifest
+    from longmemgen.history.settings import Settings
+    from longmemgen.llm.model import Model
+
 app = typer.Typer()
+
+_LONG_SCREEN = 2000  # sessions
+
+
+def _option(panel: str, text: str, metavar: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+@app.command()
+def build(
+    out: Annotated[Path, typer.Option(help="A .json, .jsonl or .parquet file.", metavar="FILE")],
+    preset: Annotated[
+        str | None, _option("Length", "Evidence alone, 115,000 tokens or 500 sessions.", "oracle|s|m")
+    ] = None,
+    sessions: Annotated[int | None, _option("Length", "Exactly this many sessions.", "N")] = None,
+    tokens: Annotated[
+        int | None, _option("Length", "As many sessions as fit in this many tokens.", "N")
+    ] = None,
+    from_manifest: Annotated[
+        Path | None, _option("Length", "Repeat a build; with a length, make that variant of it.", "FILE")
+    ] = None,
+    limit: Annotated[int | None, _option("Questions", "Only the first N, by id.", "N")] = None,
+    question: Annotated[list[str] | None, _option("Questions", "Only this one; repeatable.", "ID")] = None,
+    origin: Annotated[
+        str | None, _option("Questions", "Needed where a workspace has both.", "generated|imported|all")
+    ] = None,
+    mix: Annotated[
+        str | None, _option("Filler", "ShareGPT/UltraChat/simulated. Default: 25/25/50.", "A/B/C")
+    ] = None,
+    screen: Annotated[
+        str | None,
+        _option(
+            "Filler", "How far to look for conflicts: exact, words, embeddings (default), model.", "LEVEL"
+        ),
+    ] = None,
+    tokenizer: Annotated[
+        str | None, _option("Filler", "A Hub model, folder or tokenizer.json. Default: Llama 3's.", "NAME")
+    ] = None,
+    embedder: Annotated[
+        str | None, _option("Filler", "An ONNX Hub model or folder. Default: all-MiniLM-L6-v2.", "NAME")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Default: 0.", metavar="N", show_default=False)] = None,
+    blind: Annotated[bool, typer.Option("--blind", help="Put answers and labels in FILE.key.json.")] = False,
+    base_url: BaseUrlOption = None,
+    model: ModelOption = None,
+    concurrency: ConcurrencyOption = None,
+    dask: DaskOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a history for every ready question, in LongMemEval's format."""
+    from longmemgen.corpus.workspace import Workspace
+    from longmemgen.flows.build import run_build
+    from longmemgen.history import build as history
+    from longmemgen.history.manifest import read_manifest, summary
+    from longmemgen.history.settings import Settings
+
+    space = Workspace.open(workspace)
+    length = {"preset": preset, "sessions": sessions, "tokens": tokens}
+    rest = {"limit": limit, "questions": question or None, "origin": origin, "mix": mix, "screen": screen}
+    rest |= {"tokenizer": tokenizer, "embedder": embedder, "seed": seed, "blind": blind or None}
+    like = read_manifest(from_manifest) if from_manifest else None
+    settings = _repeat(like, length, rest) if like else Settings.of(space, **length, **rest)
+    ask = None
+    if settings.screen == "model":
+        flags = {"base_url": base_url, "model": settings.screen_model or model, "concurrency": concurrency}
+        settings, ask = _with_model(space, settings, flags)
+    elif base_url or model:
+        raise BadInput(
+            "A build calls a model only with `--screen model`. Add that, or drop the model's flags."
+        )
+
+    with _progress(settings) as progress:
+        manifest = run_build(
+            lambda shards: history.build(
+                space, out, settings, progress=progress, map_shards=shards, ask=ask, like=like
+            ),
+            dask=dask,
+            name=out.name,
+            summary=lambda done: summary(done, out),
+            warn=note,
+        )
+    if as_json:
+        print_json({"out": out, **manifest.model_dump(mode="json", exclude={"corpus": {"questions"}})})
+        return
+    for line in summary(manifest, out):
+        say(line)
+    if like and like.sha256 == manifest.sha256:
+        say(f"These are the same bytes that {from_manifest} records.")
+
+
+def _repeat(like: Manifest, length: dict[str, Any], rest: dict[str, Any]) -> Settings:
+    was = like.settings
+    for name, value in rest.items():
+        if value is not None and was.changed(**{name: value}) != was:
+            flag = "--question" if name == "questions" else f"--{name}"
+            raise BadInput(f"{flag} differs from the manifest. Drop it, or build without --from-manifest.")
+    return was.changed(**length) if any(value is not None for value in length.values()) else was
+
+
+def _with_model(space: Workspace, settings: Settings, flags: dict[str, Any]) -> tuple[Settings, OpenModel]:
+    from longmemgen.llm.settings import Settings as ModelSettings
+
+    server = ModelSettings.load(space.root, role="checker", **flags)
+
+    @asynccontextmanager
+    async def ask() -> AsyncIterator[Model]:
+        from longmemgen.llm.client import open_client
+        from longmemgen.llm.model import Model
+        from longmemgen.llm.prompts import Prompts
+
+        async with open_client(server, space.database, note) as client:
+            yield Model(client, Prompts.load(space.root))
+
+    return settings.changed(screen_model=server.roles["checker"].model), ask
+
+
+@contextmanager
+def _progress(settings: Settings) -> Iterator[Progress]:
+    with stages() as show:
+
+        def report(stage: str, done: int, total: int) -> None:
+            if (
+                (stage, done) == ("Screening filler", 0)
+                and total > _LONG_SCREEN
+                and settings.screen != "words"
+            ):
+                note(f"Screening {total:,} sessions for conflicts. This can take minutes, and is done once.")
+            show(stage, done, total)
+
+        yield report

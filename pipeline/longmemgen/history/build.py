@@ -1,0 +1,113 @@
+"""Turn a workspace into a file of histories."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from longmemgen.corpus.errors import LongmemgenError
+from longmemgen.corpus.workspace import Workspace
+from longmemgen.formats.files import whole_or_absent
+from longmemgen.formats.sidecars import FactsFile, KeyFile, beside
+from longmemgen.history.index import OpenModel, Progress
+from longmemgen.history.layout import Layout, Order
+from longmemgen.history.manifest import Manifest, Tally, differences
+from longmemgen.history.plan import Plan, make_plan
+from longmemgen.history.render import History, opaque_id, render, render_blind
+from longmemgen.history.settings import Settings
+from longmemgen.history.writer import Sink, format_of, write
+
+MapShards = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
+_SHARDS = 16
+
+
+def build(
+    workspace: Workspace,
+    out: Path,
+    settings: Settings,
+    *,
+    progress: Progress | None = None,
+    map_shards: MapShards = map,
+    ask: OpenModel | None = None,
+    like: Manifest | None = None,
+) -> Manifest:
+    """Write `out` with its manifest, and its facts or key. If anything fails, earlier files stay as they are.
+
+    `map_shards` may hand the layouts to other processes. `ask` opens the model for `screen="model"`. With
+    `like`, the output must be that manifest's: the same bytes or, at another length, from the same corpus.
+    """
+    form = format_of(out)
+    with ExitStack() as stack:
+        # Opened first, so that a bad path fails before the long work; renamed last to first.
+        answers: Literal["key", "facts"] = "key" if settings.blind else "facts"
+        paths = (beside(out, "manifest"), beside(out, answers), out)
+        manifest_file, answers_file, stream = (stack.enter_context(whole_or_absent(path)) for path in paths)
+        plan = make_plan(workspace, settings, progress, ask)
+        exact = like is not None and (like.settings, like.format) == (settings, form)
+        if like and not exact and (changes := differences(like, plan)):
+            raise _differs("This would not be a variant of the manifest's benchmark", changes)
+
+        tally, entries = Tally(plan), dict[str, Any]()
+        with Sink(stream) as sink:
+            write(sink, _histories(plan, map_shards, tally, entries, progress), form, blind=settings.blind)
+            manifest = tally.manifest(form, sink.finish(), sink.size)
+        if like and exact and manifest.sha256 != like.sha256:
+            raise _differs("The output differs from the manifest's", _causes(like, manifest, plan))
+
+        sidecar = KeyFile(questions=entries) if settings.blind else FactsFile(questions=entries)
+        contents: BaseModel
+        for file, contents in ((answers_file, sidecar), (manifest_file, manifest)):
+            file.write(contents.model_dump_json(indent=1).encode() + b"\n")
+            file.flush()  # a full disk must show before the first rename
+            os.fsync(file.fileno())
+    # What an earlier build of the other kind left would not fit this file, and facts give a blind one away.
+    beside(out, "facts" if settings.blind else "key").unlink(missing_ok=True)
+    return manifest
+
+
+def _histories(
+    plan: Plan, map_shards: MapShards, tally: Tally, entries: dict[str, Any], progress: Progress | None
+) -> Iterator[History]:
+    blind, seed = plan.settings.blind, plan.settings.seed
+    work = list(zip(plan.subjects, plan.orders, strict=True))
+    if blind:
+        work.sort(key=lambda pair: opaque_id(pair[0], seed))  # real ids can sort by type
+    layouts = _layouts(plan, [order for _, order in work], map_shards)
+    for done, ((subject, _), layout) in enumerate(zip(work, layouts, strict=True), 1):
+        history, entry = (
+            render_blind(subject, layout, plan.pool, seed) if blind else render(subject, layout, plan.pool)
+        )
+        tally.add(layout)
+        entries[str(history.head["question_id"])] = entry
+        yield history
+        if progress:
+            progress("Writing histories", done, len(work))
+
+
+def _layouts(plan: Plan, orders: list[Order], map_shards: MapShards) -> Iterator[Layout]:
+    # Here, one at a time, so that planning overlaps with writing.
+    size = 1 if map_shards is map else -(-len(orders) // _SHARDS)
+    shards = [orders[start : start + size] for start in range(0, len(orders), size)]
+    return chain.from_iterable(map_shards(plan.planner, shards))
+
+
+def _causes(was: Manifest, now: Manifest, plan: Plan) -> list[str]:
+    causes = differences(was, plan)
+    if was.version != now.version:
+        causes.append(f"longmemgen was {was.version} and is {now.version}")
+    if was.writer != now.writer:
+        causes.append(f"Parquet was written by {was.writer} and is by {now.writer}")
+    return causes or [f"the SHA-256 alone, {now.sha256} for {was.sha256}; has the manifest been edited?"]
+
+
+def _differs(problem: str, changes: Sequence[str]) -> LongmemgenError:
+    listed = "".join(f"\n  - {change}" for change in changes)
+    return LongmemgenError(
+        f"{problem}, so nothing was written. What differs:{listed}\n"
+        "Use the corpus that it was built from, or build without --from-manifest."
+    )

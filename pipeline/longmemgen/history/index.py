@@ -1,0 +1,213 @@
+"""What is worked out once for a corpus: token counts, look-alike neighbours and the screen's exclusions.
+
+Models and heavy libraries load only when something is missing, so an indexed workspace builds offline.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from longmemgen.corpus.errors import BadInput, LongmemgenError
+from longmemgen.corpus.hashing import digest
+from longmemgen.corpus.workspace import Workspace
+from longmemgen.history import stored
+from longmemgen.history.pack import Text
+from longmemgen.history.pool import Pool, Subject, load
+from longmemgen.history.settings import Defaults, Settings
+from longmemgen.history.stored import Batch, Exclusions, Likeness, TokenCounts, Verdicts
+from longmemgen.llm.embed import Embedder
+from longmemgen.llm.tokens import count_tokens
+
+if TYPE_CHECKING:
+    from longmemgen.history.screen import Screen
+    from longmemgen.llm.model import Model
+
+Progress = Callable[[str, int, int], None]
+OpenModel = Callable[[], AbstractAsyncContextManager["Model"]]
+
+# Raise one when its rules change, so that what was stored under the old rules is not taken for the new.
+_LIKENESS_RULES = 1
+_SCREEN_RULES = 1
+_BRACKETS = 4  # tokens allowed for the list around a history's sessions
+_CHUNK = 1024
+
+
+class Index:
+    def __init__(
+        self, workspace: Workspace, subjects: Sequence[Subject], pool: Pool, progress: Progress | None = None
+    ) -> None:
+        self._root, self._folder = workspace.root, workspace.root / "index"
+        self._subjects, self._pool = subjects, pool
+        self._progress: Progress = progress or (lambda *_: None)
+        self.used: list[Path] = []
+
+    @contextmanager
+    def _file(self, shape: type[stored.S], *recipe: object) -> Iterator[tuple[Path, stored.S]]:
+        path = stored.path_of(self._folder, shape, *recipe)
+        with _lock(self._folder):
+            yield path, stored.read(path, shape)
+        self.used.append(path)
+
+    def tokens(self, tokenizer: str) -> tuple[list[int], dict[str, int]]:
+        """The tokens of each session in the pool, and of each question's labelled evidence."""
+        texts: dict[str, Text] = {}
+
+        def key(name: str, text: Text) -> str:
+            texts[found := f"{name}:{len(text)}"] = text  # the length tells labelled text from bare
+            return found
+
+        filler = [key(entry.digest, entry.text) for entry in self._pool.entries]
+        evidence = {
+            each.key: [key(e.digest, text) for e, text in zip(each.as_filler, each.labelled, strict=True)]
+            for each in self._subjects
+        }
+        with self._file(TokenCounts, stored.model_key(tokenizer)) as (path, known):
+            counts = dict(known.counts)
+            new = [name for name in texts if name not in counts]
+            for start in range(0, len(new), _CHUNK):
+                chunk = new[start : start + _CHUNK]
+                # With the separators that it has in a list, a session splits into tokens as it does there.
+                listed = (f" {str(texts[name], 'ascii')}," for name in chunk)
+                counts.update(zip(chunk, count_tokens(listed, tokenizer), strict=True))
+                self._progress("Counting tokens", start + len(chunk), len(new))
+            if new or len(counts) > len(texts):
+                stored.write(path, TokenCounts(counts={name: counts[name] for name in sorted(texts)}))
+        totals = {name: _BRACKETS + sum(counts[each] for each in keys) for name, keys in evidence.items()}
+        return [counts[name] for name in filler], totals
+
+    def likeness(self) -> Likeness:
+        pool = self._pool
+        sets = {subject.evidence_key: subject for subject in self._subjects}
+        with self._file(Likeness, _LIKENESS_RULES) as (path, known):
+            if (known.pool, len(known.neighbours), known.links.keys()) == (pool.key, len(pool), sets.keys()):
+                return known
+            from longmemgen.history.likeness import Vectors, links, neighbours
+
+            self._progress("Finding look-alikes", 0, len(pool))
+            vectors = Vectors(pool)
+            near = neighbours(pool, vectors, lambda n: self._progress("Finding look-alikes", n, len(pool)))
+            found = {name: links(sets[name], pool, vectors) for name in sorted(sets)}
+            fresh = Likeness(pool=pool.key, neighbours=near[0], likeness=near[1], links=found)
+            stored.write(path, fresh)
+            return fresh
+
+    def exclusions(self, settings: Defaults) -> dict[str, list[int]]:
+        """What words and embeddings rule out, by each subject's key."""
+        subjects = {subject.key: subject for subject in self._subjects}
+        if settings.screen == "exact":
+            return {name: [] for name in subjects}
+        with self._file(Exclusions, *_screen_recipe(settings)) as (path, known):
+            match known.batches:
+                case [only] if (
+                    only.sessions == self._pool.digests and only.excluded.keys() == subjects.keys()
+                ):
+                    return only.excluded
+            alike: defaultdict[tuple[int, ...], list[Subject]] = defaultdict(list)
+            for name, subject in subjects.items():
+                alike[tuple(n for n, each in enumerate(known.batches) if name in each.excluded)].append(
+                    subject
+                )
+            found: dict[str, list[int]] = {}
+            for numbers, group in alike.items():
+                found |= self._complete(group, [known.batches[n] for n in numbers], settings)
+            batch = Batch(sessions=self._pool.digests, excluded=dict(sorted(found.items())))
+            stored.write(path, Exclusions(batches=[batch]))
+            return batch.excluded
+
+    def _complete(
+        self, group: list[Subject], batches: list[Batch], settings: Defaults
+    ) -> dict[str, list[int]]:
+        """Carry over what these batches settled, and screen the rest of the pool."""
+        found: dict[str, list[int]] = {subject.key: [] for subject in group}
+        unsettled = dict(self._pool.at)
+        for batch in batches:
+            places = [unsettled.pop(session, None) for session in batch.sessions]
+            for name, excluded in found.items():
+                excluded += [at for old in batch.excluded[name] if (at := places[old]) is not None]
+        if rest := list(unsettled.values()):
+            done = 0
+            self._progress("Screening filler", 0, len(rest))
+            for reading in _screen(group, settings).read(map(self._pool.turns, rest)):
+                for row, column in zip(*reading.conflicts.nonzero(), strict=True):
+                    found[group[column].key].append(rest[done + row])
+                self._progress("Screening filler", done := done + reading.sessions, len(rest))
+        return {name: sorted(excluded) for name, excluded in found.items()}
+
+    def verdicts(
+        self, known_out: dict[str, set[int]], settings: Settings, open_model: OpenModel | None
+    ) -> dict[str, list[int]]:
+        """What a language model rules out besides, for the subjects whose keys `known_out` has."""
+        from longmemgen.history import second_look
+        from longmemgen.llm.prompts import Prompts
+
+        prompt = Prompts.load(self._root).fingerprint(second_look.PROMPT)
+        keys = {subject.key: digest(subject.key, self._pool.key) for subject in self._subjects}
+        with self._file(Verdicts, settings.screen_model, prompt, *_screen_recipe(settings)) as (path, known):
+            excluded = {key: known.excluded[key] for key in keys.values() if key in known.excluded}
+            new = [
+                each for each in self._subjects if each.key in known_out and keys[each.key] not in excluded
+            ]
+            if new:
+                if open_model is None:
+                    raise BadInput(
+                        "The model screen needs a model server. Use `longmemgen build --base-url`."
+                    )
+                near = second_look.near_misses(
+                    _screen(new, settings), self._pool, [known_out[each.key] for each in new]
+                )
+                found = second_look.judge(new, near, open_model, self._progress)
+                for subject, sessions in zip(new, found, strict=True):
+                    excluded[keys[subject.key]] = [self._pool.digests[at] for at in sorted(sessions)]
+            if excluded != known.excluded:
+                stored.write(path, Verdicts(excluded=dict(sorted(excluded.items()))))
+        at = self._pool.at
+        return {name: [at[each] for each in excluded[keys[name]] if each in at] for name in known_out}
+
+
+def _lock(folder: Path) -> FileLock:
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / "lock")
+
+
+def _screen_recipe(settings: Defaults) -> tuple[int, str | None]:
+    return _SCREEN_RULES, None if settings.screen == "words" else stored.model_key(settings.embedder)
+
+
+def _screen(subjects: Sequence[Subject], settings: Defaults) -> "Screen":
+    from longmemgen.history.screen import Screen, Watch
+
+    watches = [Watch.of(each.question.text, each.known_answer, each.sessions) for each in subjects]
+    try:
+        return Screen(watches, None if settings.screen == "words" else Embedder(settings.embedder))
+    except LongmemgenError as error:
+        raise type(error)(f"{error} `--screen words` needs no embedder.") from None
+
+
+def export_index(
+    workspace: Workspace, folder: Path, settings: Defaults | None = None, progress: Progress | None = None
+) -> None:
+    """Bring the index up to date, and write what builds with these settings need into `folder`."""
+    settings = settings or workspace.settings("build", Defaults)
+    subjects, pool = load(workspace)
+    folder.mkdir(parents=True, exist_ok=True)
+    if not subjects:
+        return
+    index = Index(workspace, subjects, pool, progress)
+    index.tokens(settings.tokenizer)
+    index.likeness()
+    index.exclusions(settings)
+    for path, shape in stored.files_in(workspace.root / "index"):
+        if path in index.used or shape is Verdicts:
+            stored.write(folder / path.name, stored.read(path, shape))
+
+
+def restore_index(workspace: Workspace, folder: Path) -> None:
+    """Merge an exported index into a workspace's. If one file is malformed, nothing changes."""
+    brought = [(path.name, stored.read(path, shape)) for path, shape in stored.files_in(folder)]
+    with _lock(own := workspace.root / "index"):
+        for name, contents in brought:
+            stored.write(own / name, contents.over(stored.read(own / name, type(contents))))

@@ -1,0 +1,199 @@
+"""The record of a build: enough to make it again, and to say why that fails if it does."""
+
+from collections import Counter
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal, Self
+
+from longmemgen import __version__
+from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.hashing import digest
+from longmemgen.corpus.records import STAND_IN_FOR, Record
+from longmemgen.formats.sidecars import beside, read_sidecar
+from longmemgen.history.layout import Layout
+from longmemgen.history.plan import Plan
+from longmemgen.history.settings import Settings
+from longmemgen.history.writer import Format
+
+_HINT = "`make fillers` fetches the real corpora, which then take their place."
+_MAX_BYTES = 64 << 20
+_REAL_NAMES = {"sharegpt": "ShareGPT", "ultrachat": "UltraChat"}
+
+
+class Range(Record):
+    min: int
+    mean: float
+    max: int
+
+    @classmethod
+    def of(cls, values: Sequence[int]) -> Self:
+        return cls(min=min(values), mean=round(sum(values) / len(values), 1), max=max(values))
+
+
+class Corpus(Record):
+    """Hashes of all that a build reads."""
+
+    hash: str
+    filler: str
+    filler_sessions: dict[str, int]
+    conflicts: str
+    look_alikes: str
+    token_counts: str
+    questions: dict[str, str]
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        questions = {each.question.id: each.key for each in plan.subjects}
+        return cls(
+            hash=digest(questions, plan.pool.key),
+            filler=plan.pool.key,
+            filler_sessions=dict(sorted(Counter(entry.source for entry in plan.pool.entries).items())),
+            conflicts=plan.conflicts,
+            look_alikes=plan.look_alikes,
+            token_counts=digest(plan.planner.tokens),
+            questions=questions,
+        )
+
+
+class Models(Record):
+    generation: tuple[str, ...]  # that wrote the questions, the evidence and the generated filler
+    tokenizer: str | None
+    embedder: str | None
+    screen: str | None
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        settings = plan.settings
+        names = {record.model for each in plan.subjects for record in (each.question, *each.sessions)}
+        names |= {entry.model for entry in plan.pool.entries}
+        screen = "exact" if settings.oracle else settings.screen
+        return cls(
+            generation=tuple(sorted(name for name in names if name)),
+            tokenizer=settings.tokenizer if plan.planner.tokens else None,
+            embedder=settings.embedder if screen in ("embeddings", "model") else None,
+            screen=settings.screen_model if screen == "model" else None,
+        )
+
+
+class Manifest(Record):
+    """`FILE.manifest.json`. It holds no time and no path, so the same build gives the same manifest."""
+
+    format_version: Literal[1] = 1
+    version: str
+    seed: int
+    settings: Settings
+    format: Format
+    writer: str | None  # the library that lays out Parquet
+    sha256: str
+    bytes: int
+    questions: int
+    sessions: Range
+    tokens: Range | None
+    mix: dict[str, int]  # filler sessions in the file, by source
+    stand_ins: dict[str, str]  # generated sources in the file, with the corpus that each stands in for
+    hint: str | None
+    models: Models
+    corpus: Corpus
+
+
+def read_manifest(path: Path) -> Manifest:
+    """Read a manifest, named by its own path or by that of its output."""
+    own = beside(path, "manifest")
+    path = own if own.is_file() else path
+    if path.is_file() and path.stat().st_size > _MAX_BYTES:
+        raise BadInput(f"{path} is too large to be a manifest. Name the FILE.manifest.json of a build.")
+    return read_sidecar(path, Manifest)
+
+
+class Tally:
+    """Counts what goes into the file."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._lengths: list[int] = []
+        self._tokens: list[int] = []
+        self._uses: Counter[int] = Counter()
+
+    def add(self, layout: Layout) -> None:
+        self._lengths.append(len(layout.sessions))
+        self._tokens.append(layout.tokens)
+        self._uses.update(layout.sessions)
+
+    def manifest(self, form: Format, sha256: str, size: int) -> Manifest:
+        plan = self._plan
+        mix: Counter[str] = Counter()
+        for at, uses in self._uses.items():
+            if at >= 0:
+                mix[plan.pool.entries[at].source] += uses
+        stand_ins: dict[str, str] = {name: real for name, real in STAND_IN_FOR.items() if name in mix}
+        return Manifest(
+            version=__version__,
+            seed=plan.settings.seed,
+            settings=plan.settings,
+            format=form,
+            writer=f"pyarrow {version('pyarrow')}" if form == "parquet" else None,
+            sha256=sha256,
+            bytes=size,
+            questions=len(self._lengths),
+            sessions=Range.of(self._lengths),
+            tokens=Range.of(self._tokens) if plan.planner.tokens else None,
+            mix=dict(sorted(mix.items())),
+            stand_ins=stand_ins,
+            hint=f"Generated stand-ins fill part of the mix. {_HINT}" if stand_ins else None,
+            models=Models.of(plan),
+            corpus=Corpus.of(plan),
+        )
+
+
+def summary(manifest: Manifest, out: Path) -> list[str]:
+    def span(values: Range) -> str:
+        return f"{values.min:,}" + (f" to {values.max:,}" if values.max > values.min else "")
+
+    count, tokens = manifest.questions, f" and {span(manifest.tokens)} tokens" if manifest.tokens else ""
+    lines = [
+        f"Wrote {count:,} {'history' if count == 1 else 'histories'} of {span(manifest.sessions)} sessions"
+        f"{tokens} to {out} ({manifest.bytes / 1e6:,.1f} MB)."
+    ]
+    if total := sum(manifest.mix.values()):
+        lines.append(f"Filler: {', '.join(f'{n / total:.0%} {name}' for name, n in manifest.mix.items())}.")
+    if manifest.stand_ins:
+        pairs = " and ".join(f"{name} for {_REAL_NAMES[real]}" for name, real in manifest.stand_ins.items())
+        lines.append(f"Generated stand-ins are in use: {pairs}. {_HINT}")
+    if not manifest.tokens and not manifest.settings.oracle:
+        lines.append(f"Tokens were not counted, since {manifest.settings.tokenizer} could not be fetched.")
+    if manifest.settings.blind:
+        lines.append(f"The answers are in {out}.key.json. Keep it and the manifest to yourself.")
+    return [*lines, f"SHA-256: {manifest.sha256}"]
+
+
+def differences(was: Manifest, plan: Plan) -> list[str]:
+    """What has changed in the corpus since a build, as far as it bears on this plan."""
+    old, new, found = was.corpus, Corpus.of(plan), []
+    changed = {name for name, key in old.questions.items() if new.questions.get(name, key) != key}
+    for names, what in (
+        (old.questions.keys() - new.questions.keys(), "questions that are gone or no longer ready"),
+        (new.questions.keys() - old.questions.keys(), "questions that are new"),
+        (changed, "questions whose text, answer or evidence changed"),
+    ):
+        if names:
+            more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+            found.append(f"{what}: {', '.join(sorted(names)[:5])}{more}")
+    if was.settings.oracle or plan.settings.oracle:
+        return found
+    if old.filler != new.filler:
+        sources = sorted(old.filler_sessions.keys() | new.filler_sessions.keys())
+        counts = [
+            (name, old.filler_sessions.get(name, 0), new.filler_sessions.get(name, 0)) for name in sources
+        ]
+        moved = [f"{name} had {then} sessions and has {now}" for name, then, now in counts if then != now]
+        found.append(f"the filler pool: {', '.join(moved) or 'the text, id or attribute of some sessions'}")
+    if found:
+        return found  # the rest follows from these
+    if old.conflicts != new.conflicts:
+        found.append("the excluded filler: the ontology's conflict groups, or the screen's stored verdicts")
+    if old.look_alikes != new.look_alikes:
+        found.append("the look-alike groups")
+    if was.tokens and plan.settings.token_budget and old.token_counts != new.token_counts:
+        found.append(f"the token counts of {plan.settings.tokenizer}")
+    return found

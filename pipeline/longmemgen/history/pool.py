@@ -1,0 +1,167 @@
+"""The ready questions of a workspace, and every session that can serve them as filler."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import orjson
+
+from longmemgen.corpus.derive import NotDerivable, gold_answer
+from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.filler import group_of, source_of, text_digest
+from longmemgen.corpus.hashing import digest
+from longmemgen.corpus.ready import Case, cases
+from longmemgen.corpus.records import Question, Session
+from longmemgen.corpus.workspace import Workspace
+from longmemgen.history.pack import Entry, imported_filler, session_json
+
+_TELLING = re.compile(r"answer_?|_abs(?=_|$)", re.IGNORECASE)
+# Ids like chat_1 to chat_900 share a stem without being about one thing.
+_LARGEST_FAMILY = 24
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A ready question, with its evidence in the forms that a build needs."""
+
+    case: Case
+
+    @property
+    def question(self) -> Question:
+        return self.case.question.record
+
+    @cached_property
+    def sessions(self) -> list[Session]:
+        return [item.record for item in self.case.evidence]
+
+    @cached_property
+    def as_filler(self) -> list[Entry]:
+        attribute = self.question.attribute
+        return [_entry(session, session.attribute or attribute) for session in self.sessions]
+
+    @cached_property
+    def labelled(self) -> list[bytes]:
+        return [session_json(turn.model_dump() for turn in session.turns) for session in self.sessions]
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with anything that the question's history shows or depends on."""
+        return digest(self.case.question.hash, [item.hash for item in self.case.evidence])
+
+    @cached_property
+    def evidence_key(self) -> str:
+        return digest([entry.digest for entry in self.as_filler])
+
+    @property
+    def known_answer(self) -> str:
+        """The answer or nothing, so that one faulty question does not stop the others from being indexed."""
+        try:
+            return self.answer
+        except BadInput:
+            return ""
+
+    @cached_property
+    def answer(self) -> str:
+        try:
+            return gold_answer(self.question)
+        except NotDerivable as error:
+            raise self.fault(f"has no gold answer: {error}") from None
+
+    def fault(self, problem: str) -> BadInput:
+        name = self.question.id
+        return BadInput(
+            f"Question {name} {problem}. Correct it with `longmemgen review edit {name}`, or leave it out "
+            f"with `longmemgen review reject {name} --reason TEXT`."
+        )
+
+
+class Pool:
+    """Filler without repeats, in the order of its digests, so that the order of imports plays no part."""
+
+    def __init__(self, candidates: Iterable[Entry]) -> None:
+        copies: defaultdict[str, list[Entry]] = defaultdict(list)
+        for entry in candidates:
+            copies[entry.digest].append(entry)
+        self.digests = sorted(copies)
+        self.at = {each: at for at, each in enumerate(self.digests)}
+        self.entries = _with_public_ids([copies[each][0] for each in self.digests])
+        self._by_id = {entry.id: at for at, entry in enumerate(self.entries)}
+        self.by_attribute: defaultdict[str, set[int]] = defaultdict(set)
+        self._families: defaultdict[str, set[int]] = defaultdict(set)
+        # A text that came in twice answers for the attributes and the families of both.
+        for at, each in enumerate(self.digests):
+            for entry in copies[each]:
+                self._families[family(entry)].add(at)
+                if entry.attribute:
+                    self.by_attribute[entry.attribute].add(at)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @cached_property
+    def key(self) -> str:
+        return digest([(entry.digest, entry.id, entry.source, entry.attribute) for entry in self.entries])
+
+    def turns(self, at: int) -> list[dict[str, str]]:
+        turns: list[dict[str, str]] = orjson.loads(self.entries[at].text)
+        return turns
+
+    def conflicts(self, subject: Subject, attributes: Iterable[str]) -> set[int]:
+        """What is known to conflict: the evidence, its copies and siblings, and sessions on `attributes`."""
+        found = {at for attribute in attributes for at in self.by_attribute.get(attribute, ())}
+        for entry in subject.as_filler:
+            found.add(self.at[entry.digest])
+            found.update(self._by_id[name] for name in (entry.id, _bare(entry.id)) if name in self._by_id)
+            if len(siblings := self._families[family(entry)]) <= _LARGEST_FAMILY:
+                found |= siblings
+        return found
+
+
+def load(workspace: Workspace, *, filler: bool = True) -> tuple[list[Subject], Pool]:
+    """Read one consistent view of the corpus. Without `filler`, the pool is empty."""
+    with workspace.store() as store, store.transaction(write=False):
+        subjects = [Subject(case) for case in cases(store) if case.ready]
+        if not filler:
+            return subjects, Pool(())
+        accepted = [item.record for item in store.filler() if item.state == "accepted"]
+        entries = imported_filler(workspace, store)
+    entries += [_entry(session, session.attribute) for session in accepted]
+    return subjects, Pool([*entries, *(entry for subject in subjects for entry in subject.as_filler)])
+
+
+def family(entry: Entry) -> str:
+    """Shared by sessions written from one set of facts, abstention twins included."""
+    bare = _bare(entry.id)
+    return _bare(entry.group) if entry.group else group_of(bare) or bare
+
+
+def _entry(session: Session, attribute: str | None) -> Entry:
+    text = session_json({"role": turn.role, "content": turn.content} for turn in session.turns)
+    source = source_of(session.public_id) if session.imported_id else session.source
+    content = text_digest(session.turns)
+    return Entry(session.public_id, source, content, text, session.group, attribute, session.model)
+
+
+def _bare(name: str) -> str:
+    """Drop what marks an id as evidence. LongMemEval's scripts take any id that holds "answer" for it."""
+    while (shorter := _TELLING.sub("", name)) != name:
+        name = shorter
+    return name
+
+
+def _with_public_ids(entries: Sequence[Entry]) -> list[Entry]:
+    """Make ids bare and unique. Of those that clash, the one that needed the least change keeps its id."""
+    names = [_bare(entry.id) for entry in entries]
+    named = list(entries)
+    taken = {""}
+    for at in sorted(range(len(entries)), key=lambda at: len(entries[at].id) - len(names[at])):
+        entry, name = entries[at], names[at]
+        if name in taken:
+            pool = "" if entry.source == "simulated" else f"{entry.source}_"
+            name = pool + entry.digest[:8] if pool + entry.digest[:8] not in taken else pool + entry.digest
+        taken.add(name)
+        if name != entry.id:
+            named[at] = replace(entry, id=name)
+    return named

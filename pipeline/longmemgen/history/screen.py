@@ -1,0 +1,180 @@
+"""Finds filler that may bear on a question's answer, by words and by embeddings.
+
+A verdict depends on one question and one session, and on nothing else in the corpus. So a question loses as
+much filler as really resembles it, and new sessions or questions leave earlier verdicts standing.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from longmemgen.corpus.records import Session
+from longmemgen.history.text import about_speaker, sentences, stems
+from longmemgen.llm.embed import Embedder
+
+Turns = Sequence[dict[str, str]]
+Flags = NDArray[np.bool_]
+
+# A statement scores its cosine with the question, part of its best cosine with a fact, and part of the share
+# of the question's words that it holds.
+THRESHOLD = 0.64
+_FACT_WEIGHT = 0.5
+_WORD_WEIGHT = 0.4
+_OPENING = 2  # sentences that say what a chat is about
+_MOST_STATEMENTS = 64  # embedded for one session; a pasted memoir is screened by words from there on
+_SHORTEST_COPY = 40  # characters; "Thank you!" copies nothing
+_BLOCK = 256
+_GRID = 1024
+
+_MEASURE = re.compile(r"\d[\s-]?([^\W\d_]{2,})")
+# These measure so many things that meeting one again means nothing.
+_EVERYDAY_UNITS = re.compile(
+    r"(?:second|minute|min|hour|day|night|week|month|year|time|dollar|percent|mile|km|pound|lb|kg|inche|page"
+    r"|people|item|st|nd|rd|th|am|pm)s?"
+)
+
+
+@dataclass(frozen=True)
+class Watch:
+    """What filler must not speak of, for one question."""
+
+    question: str
+    facts: tuple[str, ...]  # the sentences of the evidence that matter
+    units: frozenset[str]  # of the answer, such as "mbps"
+    labelled: frozenset[str]  # whole turns
+    about_chat: bool  # it asks what the assistant said, so any chat on the topic competes
+
+    @classmethod
+    def of(cls, question: str, answer: str, evidence: Iterable[Session]) -> Self:
+        topic = set(stems(f"{question} {answer}"))
+        facts, labelled, about_chat = [], set(), False
+        for session in evidence:
+            turns = [turn for turn in session.turns if turn.has_answer]
+            said = "\n".join(turn.content for turn in session.turns if turn.role == "user")
+            for text in [turn.content for turn in turns] or [said]:
+                facts += _most_relevant(sentences(text), topic)
+            if session.fact:
+                facts.append(session.fact.statement)
+            if turns and all(turn.role == "assistant" for turn in turns):
+                about_chat = True
+                facts += sentences(said)[:1]
+            labelled |= {turn.content.strip() for turn in turns if len(turn.content) >= _SHORTEST_COPY}
+        units = {unit for unit in _units(answer[:80]) if stems(unit) and not _EVERYDAY_UNITS.fullmatch(unit)}
+        facts = list(dict.fromkeys(facts)) or [question]
+        return cls(question, tuple(facts), frozenset(units), frozenset(labelled), about_chat)
+
+
+def _most_relevant(candidates: list[str], topic: set[str]) -> list[str]:
+    shared = {sentence: len(topic.intersection(stems(sentence))) for sentence in candidates}
+    best = sorted(shared, key=lambda sentence: -shared[sentence])[:2]
+    return [sentence for sentence in best if 2 * shared[sentence] > shared[best[0]]] or best[:1]
+
+
+def _units(text: str) -> list[str]:
+    return _MEASURE.findall(text.lower())
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A block of sessions, read against every watch. Rows are their user sentences, columns the watches."""
+
+    sessions: int
+    sentences: list[str]
+    owners: NDArray[np.int64]
+    scores: NDArray[np.float64]  # zero without an embedder, and for what was not embedded
+    conflicts: Flags  # its rows are sessions
+
+
+class _Terms:
+    """Counts how many of each set's terms a text holds."""
+
+    def __init__(self, sets: Sequence[Iterable[str]]) -> None:
+        self._columns = {term: at for at, term in enumerate({term for each in sets for term in each})}
+        matrix = self._matrix(sets)
+        self.sizes: NDArray[np.int64] = np.diff(matrix.indptr)
+        self._across = matrix.T.tocsr()
+
+    def shared(self, texts: Sequence[Iterable[str]]) -> NDArray[np.int16]:
+        return np.asarray((self._matrix(texts) @ self._across).toarray())
+
+    def _matrix(self, texts: Sequence[Iterable[str]]) -> csr_array:
+        rows = [[self._columns[term] for term in self._columns.keys() & text] for text in texts]
+        places = np.array([column for row in rows for column in row], np.int32)
+        data = (np.ones(len(places), np.int16), places, np.cumsum([0, *map(len, rows)]))
+        return csr_array(data, shape=(len(rows), len(self._columns) + 1))
+
+
+class Screen:
+    def __init__(self, watches: Sequence[Watch], embedder: Embedder | None) -> None:
+        self._embedder = embedder
+        facts = [fact for watch in watches for fact in watch.facts]
+        self._first_fact = np.cumsum([0, *(len(watch.facts) for watch in watches[:-1])])
+        self._about_chat = np.array([watch.about_chat for watch in watches])
+        self._asked = _Terms([stems(watch.question) for watch in watches])
+        self._stated = _Terms([stems(fact) for fact in facts])
+        self._units = _Terms([watch.units for watch in watches])
+        self._labelled = _Terms([watch.labelled for watch in watches])
+        if embedder:
+            self._questions = _on_grid(embedder.embed([watch.question for watch in watches]))
+            self._facts = _on_grid(embedder.embed(facts))
+
+    def read(self, sessions: Iterable[Turns]) -> Iterator[Reading]:
+        rest = iter(sessions)
+        while block := list(islice(rest, _BLOCK)):
+            yield self._read(block)
+
+    def _read(self, block: Sequence[Turns]) -> Reading:
+        texts: list[str] = []
+        marks: list[tuple[int, bool, bool, bool]] = []
+        for owner, turns in enumerate(block):
+            said = sentences("\n".join(turn["content"] for turn in turns if turn["role"] == "user"))
+            personal = [about_speaker(sentence) for sentence in said]
+            embedded = set(islice((at for at, flag in enumerate(personal) if flag), _MOST_STATEMENTS))
+            texts += said
+            marks += [(owner, personal[at], at in embedded, at < _OPENING) for at in range(len(said))]
+        owners, *flags = np.array(marks, np.int64).reshape(-1, 4).T
+        is_personal, is_embedded, is_opening = (flag.astype(bool)[:, None] for flag in flags)
+        on_topic = is_opening & self._about_chat
+
+        terms = [stems(text) for text in texts]
+        shared = self._asked.shared(terms)
+        hits = self._by_words(texts, terms, shared, is_personal | on_topic)
+        scores = self._scores(texts, shared, is_embedded | on_topic)
+        conflicts = self._labelled.shared([[turn["content"].strip() for turn in each] for each in block]) > 0
+        rows, columns = np.nonzero(hits | (scores >= THRESHOLD))
+        conflicts[owners[rows], columns] = True
+        return Reading(len(block), texts, owners, scores, conflicts)
+
+    def _by_words(
+        self, texts: list[str], terms: list[list[str]], shared: NDArray[np.int16], counts: Flags
+    ) -> Flags:
+        sizes = self._asked.sizes
+        asserts = np.array([not text.endswith("?") for text in texts], bool)[:, None]
+        half, most = shared >= np.maximum((sizes + 1) // 2, 2), shared >= np.maximum((2 * sizes + 2) // 3, 2)
+        same_unit = self._units.shared([_units(text) for text in texts]) > 0
+        repeats = self._stated.shared(terms) >= np.maximum((7 * self._stated.sizes + 9) // 10, 3)
+        restates = np.logical_or.reduceat(repeats, self._first_fact, axis=1)
+        found: Flags = (counts & half) | (asserts & most) | ((counts | asserts) & same_unit) | restates
+        return found
+
+    def _scores(self, texts: list[str], shared: NDArray[np.int16], counts: Flags) -> NDArray[np.float64]:
+        scores = np.zeros(shared.shape)
+        rows = np.flatnonzero(counts.any(axis=1))
+        if self._embedder and len(rows):
+            vectors = _on_grid(self._embedder.embed([texts[row] for row in rows]))
+            to_question = (vectors @ self._questions.T).astype(np.float64)
+            to_fact = np.maximum.reduceat(vectors @ self._facts.T, self._first_fact, axis=1)
+            share = shared[rows] / np.maximum(self._asked.sizes, 1)
+            scores[rows] = (to_question + _FACT_WEIGHT * to_fact + _WORD_WEIGHT * share) * counts[rows]
+        return scores
+
+
+def _on_grid(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Round so that dot products are exact, and so do not depend on how many are computed at once."""
+    return (np.rint(vectors * _GRID) / _GRID).astype(np.float32)

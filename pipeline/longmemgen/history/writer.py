@@ -1,0 +1,103 @@
+"""Streams histories to disk. Sessions are copied as they were serialised; threads hash and write them."""
+
+import hashlib
+import json
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Literal, Self
+
+from longmemgen.corpus.errors import BadInput
+from longmemgen.history.render import History
+
+Format = Literal["json", "jsonl", "parquet"]
+
+_FORMATS: dict[str, Format] = {".json": "json", ".jsonl": "jsonl", ".parquet": "parquet"}
+_SESSIONS_A_CHUNK = 512
+_CHUNK_BYTES = 1 << 22
+_IN_FLIGHT = 6  # chunks; this bounds memory when the disk is slow
+
+
+def format_of(out: Path) -> Format:
+    if (found := _FORMATS.get(out.suffix.lower())) is None:
+        raise BadInput(f"{out}: the extension chooses the format. End the name in .json, .jsonl or .parquet.")
+    return found
+
+
+class Sink:
+    """A file that is hashed as it is written. Both release the interpreter, so planning goes on meanwhile."""
+
+    closed = False  # pyarrow asks
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._hash = hashlib.sha256()
+        self._hasher, self._writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._pending: deque[Future[None]] = deque()
+        self._held: list[bytes] = []
+        self._sent = self.size = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for threads in (self._hasher, self._writer):
+            threads.shutdown(cancel_futures=True)
+
+    def write(self, data: bytes) -> int:
+        self._held.append(data)
+        self.size += len(data)
+        if self.size - self._sent >= _CHUNK_BYTES:
+            self._send()
+        return len(data)
+
+    def finish(self) -> str:
+        """Wait until all is on disk, and give its SHA-256."""
+        self._send()
+        while self._pending:
+            self._pending.popleft().result()
+        self._stream.flush()
+        os.fsync(self._stream.fileno())
+        return self._hash.hexdigest()
+
+    def _send(self) -> None:
+        chunk, self._held = b"".join(self._held), []
+        self._pending.append(self._hasher.submit(self._hash.update, chunk))
+        self._pending.append(self._writer.submit(self._put, chunk, self._sent))
+        self._sent = self.size
+        while len(self._pending) > 2 * _IN_FLIGHT:
+            self._pending.popleft().result()
+
+    def _put(self, chunk: bytes, offset: int) -> None:
+        self._stream.write(chunk)
+        # This sets the disk to work at once, which leaves the final sync little to wait for.
+        if hasattr(os, "posix_fadvise"):
+            with suppress(OSError):
+                os.posix_fadvise(self._stream.fileno(), offset, len(chunk), os.POSIX_FADV_DONTNEED)
+
+
+def write(sink: Sink, histories: Iterable[History], form: Format, *, blind: bool) -> None:
+    if form == "parquet":
+        from longmemgen.history.parquet import write_parquet
+
+        write_parquet(sink, histories, blind=blind)
+        return
+    opening, between, closing = (b"[\n", b",\n", b"\n]\n") if form == "json" else (b"", b"\n", b"\n")
+    for number, history in enumerate(histories):
+        sink.write(between if number else opening)
+        for piece in _json(history):
+            sink.write(piece)
+    sink.write(closing)
+
+
+def _json(history: History) -> Iterator[bytes]:
+    """The bytes that `json.dumps` would give for the instance."""
+    yield f'{json.dumps(history.head)[:-1]}, "haystack_sessions": ['.encode()
+    for start in range(0, len(history.sessions), _SESSIONS_A_CHUNK):
+        if start:
+            yield b", "
+        yield b", ".join(history.sessions[start : start + _SESSIONS_A_CHUNK])
+    yield f"], {json.dumps(history.tail)[1:]}".encode() if history.tail else b"]}"
