@@ -20,10 +20,11 @@ def draws(*labels: object) -> Iterator[int]:
 
 def scramble(keys: NDArray[np.uint64], salt: int) -> NDArray[np.uint64]:
     """Map distinct keys to distinct numbers in an order that the salt chooses (SplitMix64's finaliser)."""
-    mixed = keys ^ np.uint64(salt)
+    mixed: NDArray[np.uint64] = keys ^ np.uint64(salt)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return mixed ^ (mixed >> np.uint64(31))
+    mixed ^= mixed >> np.uint64(31)
+    return mixed
 
 
 class Urn:

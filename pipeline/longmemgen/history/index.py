@@ -30,7 +30,7 @@ Progress = Callable[[str, int, int], None]
 OpenModel = Callable[[], AbstractAsyncContextManager["Model"]]
 
 # Raise one when its rules change, so that what was stored under the old rules is not taken for the new.
-_LIKENESS_RULES = 1
+_LIKENESS_RULES = 2
 _SCREEN_RULES = 1
 _BRACKETS = 4  # tokens allowed for the list around a history's sessions
 _CHUNK = 1024
@@ -83,15 +83,11 @@ class Index:
         pool = self._pool
         sets = {subject.evidence_key: subject for subject in self._subjects}
         with self._file(Likeness, _LIKENESS_RULES) as (path, known):
-            if (known.pool, len(known.neighbours), known.links.keys()) == (pool.key, len(pool), sets.keys()):
+            if (known.pool, len(known.neighbours), set(known.links)) == (pool.key, len(pool), set(sets)):
                 return known
-            from longmemgen.history.likeness import Vectors, links, neighbours
+            from longmemgen.history.likeness import measure
 
-            self._progress("Finding look-alikes", 0, len(pool))
-            vectors = Vectors(pool)
-            near = neighbours(pool, vectors, lambda n: self._progress("Finding look-alikes", n, len(pool)))
-            found = {name: links(sets[name], pool, vectors) for name in sorted(sets)}
-            fresh = Likeness(pool=pool.key, neighbours=near[0], likeness=near[1], links=found)
+            fresh = measure(pool, sets, lambda done: self._progress("Finding look-alikes", done, len(pool)))
             stored.write(path, fresh)
             return fresh
 

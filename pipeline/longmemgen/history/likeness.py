@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from longmemgen.corpus.hashing import seed_from
 from longmemgen.history.pool import Pool, Subject, family
+from longmemgen.history.stored import Likeness
 from longmemgen.history.text import words
 
 # The closest neighbours, and then ever looser ones, so that any evidence finds its match among them.
@@ -58,32 +59,38 @@ def _damped(count: int) -> int:
     return 100 if count == 1 else round(100 * (1 + math.log(count)))
 
 
-def neighbours(
-    pool: Pool, vectors: Vectors, progress: Callable[[int], None]
-) -> tuple[list[list[int]], list[list[int]]]:
-    """For each session, others from its source, closest first, and its likeness to each."""
+def measure(pool: Pool, evidence: dict[str, Subject], progress: Callable[[int], None]) -> Likeness:
+    """Find each session's neighbours within its source, and how alike each set of evidence is."""
+    vectors = Vectors(pool)
+    siblings = [(at, 0) for at in range(len(pool))]
     others: list[list[int]] = [[] for _ in range(len(pool))]
     likeness: list[list[int]] = [[] for _ in range(len(pool))]
     done = 0
     for block in _blocks(pool):
         matrix, size = vectors.of(block), len(block)
         across, members = matrix.T.tocsr(), np.array(block)
+        place = {at: column for column, at in enumerate(block)}
         ranks = [size - 1 - rank for rank in _RANKS if rank < size - 1]
         for start in range(0, size, _ROWS):
             cosines = (matrix[start : start + _ROWS] @ across).toarray() // _UNIT
             np.fill_diagonal(cosines[:, start:], -1)
             # One number holds likeness and place, so ties fall the same way under any sorting algorithm.
             best = np.sort(cosines * size + np.arange(size, dtype=np.int32), axis=1)[:, ranks]
-            for at, row in zip(block[start : start + _ROWS], best, strict=True):
+            for at, row, to_all in zip(block[start : start + _ROWS], best, cosines, strict=True):
+                kin = [each for each in pool.siblings(pool.originals[at]) if each != at and each in place]
+                if kin:
+                    closeness, sibling = max((int(to_all[place[each]]), each) for each in kin)
+                    siblings[at] = sibling, closeness
                 others[at], likeness[at] = members[row % size].tolist(), (row // size).tolist()
             progress(done := done + len(best))
-    return others, likeness
+    links = {name: _links(evidence[name], pool, vectors) for name in sorted(evidence)}
+    return Likeness(pool=pool.key, neighbours=others, likeness=likeness, siblings=siblings, links=links)
 
 
 def _blocks(pool: Pool) -> Iterator[list[int]]:
     sizes = Counter(entry.source for entry in pool.entries)
     blocks: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
-    for at, entry in enumerate(pool.entries):
+    for at, entry in enumerate(pool.originals):
         blocks[entry.source, seed_from(family(entry)) % (1 + sizes[entry.source] // _BLOCK)].append(at)
     for block in blocks.values():
         # Where one id stem holds a whole source, hashing by family does not split it.
@@ -91,7 +98,7 @@ def _blocks(pool: Pool) -> Iterator[list[int]]:
         yield from (block[piece::pieces] for piece in range(pieces))
 
 
-def links(subject: Subject, pool: Pool, vectors: Vectors) -> list[int]:
+def _links(subject: Subject, pool: Pool, vectors: Vectors) -> list[int]:
     """The likenesses that tie a question's evidence into one group, strongest first: a spanning tree."""
     matrix = vectors.of([pool.at[entry.digest] for entry in subject.as_filler])
     cosines: NDArray[np.int32] = (matrix @ matrix.T).toarray() // _UNIT

@@ -65,7 +65,8 @@ class Models(Record):
     @classmethod
     def of(cls, plan: Plan) -> Self:
         settings = plan.settings
-        names = {record.model for each in plan.subjects for record in (each.question, *each.sessions)}
+        names = {each.question.model for each in plan.subjects}
+        names |= {session.model for each in plan.subjects for session in each.sessions}
         names |= {entry.model for entry in plan.pool.entries}
         screen = "exact" if settings.oracle else settings.screen
         return cls(

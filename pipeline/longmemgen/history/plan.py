@@ -140,6 +140,7 @@ def _assemble(
         {source: np.flatnonzero(sources == source) for share in SHARES for source in share},
         likeness.neighbours,
         likeness.likeness,
+        likeness.siblings,
     )
     orders = []
     for each in subjects:
@@ -156,7 +157,9 @@ def _assemble(
         stock, tokens[0], settings.seed, settings.mix, settings.session_count, settings.token_budget
     )
     conflicts = digest([order.wants.excluded.tolist() for order in orders])
-    look_alikes = digest(likeness.neighbours, likeness.likeness, [order.wants.links for order in orders])
+    look_alikes = digest(
+        likeness.neighbours, likeness.likeness, likeness.siblings, [order.wants.links for order in orders]
+    )
     return Plan(settings, subjects, pool, planner, orders, conflicts, look_alikes)
 
 

@@ -86,7 +86,8 @@ class Pool:
             copies[entry.digest].append(entry)
         self.digests = sorted(copies)
         self.at = {each: at for at, each in enumerate(self.digests)}
-        self.entries = _with_public_ids([copies[each][0] for each in self.digests])
+        self.originals = [copies[each][0] for each in self.digests]
+        self.entries = _with_public_ids(self.originals)
         self._by_id = {entry.id: at for at, entry in enumerate(self.entries)}
         self.by_attribute: defaultdict[str, set[int]] = defaultdict(set)
         self._families: defaultdict[str, set[int]] = defaultdict(set)
@@ -102,11 +103,17 @@ class Pool:
 
     @cached_property
     def key(self) -> str:
-        return digest([(entry.digest, entry.id, entry.source, entry.attribute) for entry in self.entries])
+        return digest(
+            [(each.digest, each.id, each.source, each.group, each.attribute) for each in self.originals]
+        )
 
     def turns(self, at: int) -> list[dict[str, str]]:
         turns: list[dict[str, str]] = orjson.loads(self.entries[at].text)
         return turns
+
+    def siblings(self, entry: Entry) -> set[int]:
+        members = self._families[family(entry)]
+        return members if len(members) <= _LARGEST_FAMILY else set()
 
     def conflicts(self, subject: Subject, attributes: Iterable[str]) -> set[int]:
         """What is known to conflict: the evidence, its copies and siblings, and sessions on `attributes`."""
@@ -114,8 +121,7 @@ class Pool:
         for entry in subject.as_filler:
             found.add(self.at[entry.digest])
             found.update(self._by_id[name] for name in (entry.id, _bare(entry.id)) if name in self._by_id)
-            if len(siblings := self._families[family(entry)]) <= _LARGEST_FAMILY:
-                found |= siblings
+            found |= self.siblings(entry)
         return found
 
 

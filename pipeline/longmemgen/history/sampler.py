@@ -14,11 +14,11 @@ from longmemgen.history.chance import scramble
 
 # The three shares of the mix. A stand-in is drawn only when its real corpus has run out.
 SHARES: tuple[tuple[Source, ...], ...] = (("sharegpt", "tasks"), ("ultrachat", "knowledge"), ("simulated",))
-# Groups aim at these percentages of the evidence's likeness, in turn. The odd loose one keeps evidence off
-# the bottom under other measures; a wider spread would expose it as the group in the middle.
-_RUNGS = (100, 100, 100, 100, 100, 88)
+# One group in six aims at this percentage of the evidence's likeness, which keeps evidence off the bottom
+# under other measures. A wider spread would expose it as the group in the middle.
+_LOOSE = 88
 _LARGEST_GROUP = 6
-_SLACK = 15  # thousandths by which a group may fall short of its aim and still count as a match
+_SLACK = 15  # thousandths by which a group may miss its aim and still count as a match
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Stock:
     sources: dict[Source, NDArray[np.int64]]
     neighbours: list[list[int]]
     likeness: list[list[int]]
+    siblings: list[tuple[int, int]]  # the closest, or the session itself, and the likeness to it
+
+    @cached_property
+    def kin(self) -> NDArray[np.int64]:
+        return np.array(self.siblings, np.int64).reshape(-1, 2)
 
     @cached_property
     def closest(self) -> NDArray[np.int64]:
@@ -93,15 +98,17 @@ def _groups(stock: Stock, wants: Wants, source: Source, salt: int, taken: bytear
     members = stock.sources[source]
     shuffled = members[np.argsort(scramble(stock.keys[members], salt))]
     links = wants.links[: _LARGEST_GROUP - 1]
-    aims = {rung: [link * rung // 100 for link in links] for rung in _RUNGS}
+    aim, loose = list(links), [link * _LOOSE // 100 for link in links]
     if links and source in wants.sources:
-        queues = {rung: _lazily(_able_first(stock, shuffled, aim)) for rung, aim in aims.items()}
+        matched = _lazily(_able_first(stock, shuffled, aim))
+        related = chain(_lazily(_with_sibling(stock, shuffled, aim)), matched)
+        turns = [(aim, related), (aim, matched)] * 2
+        turns += [(aim, related), (loose, _lazily(_able_first(stock, shuffled, loose)))]
     else:
         # Elsewhere every session gets its turn, with the best partners that it has.
-        queues = dict.fromkeys(aims, _lazily(shuffled))
-    rungs = [(aims[rung], queues[rung]) for rung in _RUNGS]
-    first = salt % len(rungs)
-    for aim, queue in cycle(rungs[first:] + rungs[:first]):
+        turns = [(aim, _lazily(shuffled))]
+    first = salt % len(turns)
+    for targets, queue in cycle(turns[first:] + turns[:first]):
         for seed in queue:
             if not taken[seed]:
                 break
@@ -109,18 +116,29 @@ def _groups(stock: Stock, wants: Wants, source: Source, salt: int, taken: bytear
             return
         taken[seed] = 1
         yield seed
-        for target in aim:
-            if (partner := _partner(stock.neighbours[seed], stock.likeness[seed], target, taken)) is not None:
+        for target in targets:
+            if (partner := _partner(stock, seed, target, taken)) is not None:
                 taken[partner] = 1
                 yield partner
 
 
-def _able_first(stock: Stock, shuffled: NDArray[np.int64], aim: Sequence[int]) -> NDArray[np.int64]:
-    """Put first the sessions whose neighbours are close enough for such a group, then the nearest misses."""
-    shortfall = np.zeros(len(shuffled), np.int64)
+def _shortfall(stock: Stock, sessions: NDArray[np.int64], aim: Sequence[int]) -> NDArray[np.int64]:
+    """By how many times the slack each session's neighbours are too far for such a group."""
+    shortfall = np.zeros(len(sessions), np.int64)
     for rank, target in enumerate(aim):
-        np.maximum(shortfall, target - stock.closest[shuffled, rank], out=shortfall)
-    return shuffled[np.argsort((shortfall // _SLACK).astype(np.uint8), kind="stable")]
+        np.maximum(shortfall, target - stock.closest[sessions, rank], out=shortfall)
+    return shortfall // _SLACK
+
+
+def _able_first(stock: Stock, shuffled: NDArray[np.int64], aim: Sequence[int]) -> NDArray[np.int64]:
+    return shuffled[np.argsort(_shortfall(stock, shuffled, aim).astype(np.uint8), kind="stable")]
+
+
+def _with_sibling(stock: Stock, shuffled: NDArray[np.int64], aim: Sequence[int]) -> NDArray[np.int64]:
+    """Evidence sessions are siblings, and so alike in ways that words do not measure. These are too."""
+    sibling, likeness = stock.kin[shuffled].T
+    fitting = shuffled[(sibling != shuffled) & (abs(likeness - aim[0]) <= _SLACK)]
+    return fitting[_shortfall(stock, fitting, aim) == 0]
 
 
 def _lazily(sessions: NDArray[np.int64]) -> Iterator[int]:
@@ -128,8 +146,12 @@ def _lazily(sessions: NDArray[np.int64]) -> Iterator[int]:
         yield from sessions[start : start + 128].tolist()
 
 
-def _partner(neighbours: list[int], likeness: list[int], target: int, taken: bytearray) -> int | None:
-    """The free neighbour whose likeness is nearest to the target."""
+def _partner(stock: Stock, seed: int, target: int, taken: bytearray) -> int | None:
+    """A sibling that fits, or else the free neighbour whose likeness is nearest to the target."""
+    sibling, closeness = stock.siblings[seed]
+    if abs(closeness - target) <= _SLACK and not taken[sibling]:
+        return sibling
+    neighbours, likeness = stock.neighbours[seed], stock.likeness[seed]
     below = bisect_left(likeness, -target, key=int.__neg__)
     above, end = below - 1, len(neighbours)
     while above >= 0 and taken[neighbours[above]]:

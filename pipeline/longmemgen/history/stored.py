@@ -37,13 +37,15 @@ class Likeness(Stored):
     pool: str = ""
     neighbours: list[list[NonNegativeInt]] = Field(default_factory=list)
     likeness: list[list[Thousandths]] = Field(default_factory=list)
+    siblings: list[tuple[NonNegativeInt, Thousandths]] = Field(default_factory=list)  # the closest, or itself
     links: dict[str, list[Thousandths]] = Field(default_factory=dict)  # by set of evidence
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
-        beyond = any(max(row, default=0) >= len(self.neighbours) for row in self.neighbours)
-        if beyond or list(map(len, self.neighbours)) != list(map(len, self.likeness)):
-            raise ValueError("`neighbours` and `likeness` do not fit together")
+        size, kin = len(self.neighbours), [sibling for sibling, _ in self.siblings]
+        beyond = any(max(row) >= size for row in (*self.neighbours, kin) if row)
+        if beyond or len(kin) != size or list(map(len, self.neighbours)) != list(map(len, self.likeness)):
+            raise ValueError("`neighbours`, `likeness` and `siblings` do not fit together")
         return self
 
 
