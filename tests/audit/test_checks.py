@@ -71,6 +71,8 @@ def test_a_repeated_question_id_is_reported_with_both_places(tmp_path):
     assert audit.instances == 3
 
 
-def test_only_an_abstention_question_may_have_no_evidence(tmp_path):
-    path = write(tmp_path / "a.json", record("a", evidence=()), record("b_abs", evidence=()))
-    assert audit_file(path).findings == {"evidence-missing": ["a"]}
+def test_naming_no_evidence_is_an_error_only_where_labels_show_that_there_is_some(tmp_path):
+    records = record("a", evidence=()), record("b_abs", evidence=()), record("c", answer_session_ids=[])
+    audit = audit_file(write(tmp_path / "a.json", *records))
+    assert audit.errors == ["evidence-missing"]
+    assert (audit.findings["no-evidence"], audit.findings["evidence-missing"]) == (["a"], ["c"])

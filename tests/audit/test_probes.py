@@ -109,3 +109,12 @@ def test_a_giveaway_in_position_or_ids_is_exposed(tmp_path):
     assert [probes[name].score for name in ("last", "first", "ids", "id-stem", "bm25")] == [1, 0, 1, 1, 1]
     assert (probes["position"].score, probes["position"].warning) == (pytest.approx(0.95), True)
     assert (probes["last"].questions, probes["last"].single.questions) == (10, 1)
+
+
+def test_loosest_ranks_simulated_sessions_only(tmp_path):
+    def with_evidence(name):
+        ids = [name, *(f"sharegpt_{n}" for n in range(10)), *(f"s{n}" for n in range(9))]
+        return record(name, size=20, evidence=(0,), haystack_session_ids=ids, answer_session_ids=[name])
+
+    loosest = probe(tmp_path, [with_evidence("answer_a"), with_evidence("answer_ultrachat_1")])["loosest"]
+    assert (loosest.single.questions, loosest.single.chance) == (1, 5 / 10)

@@ -59,7 +59,9 @@ def check_dates(instance: Instance) -> Iterator[Fault]:
 def check_evidence(instance: Instance) -> Iterator[Fault]:
     wanted = instance.answer_session_ids or []
     if not wanted and not instance.blind and not instance.abstention:
-        yield Fault("evidence-missing", "answer_session_ids names no session")
+        # Some datasets have questions that no session answers. Labels show that this is not one of them.
+        labelled = any(turn.get("has_answer") for turns in instance.sessions for turn in turns)
+        yield Fault("evidence-missing" if labelled else "no-evidence", "answer_session_ids names no session")
     for name in sorted(set(wanted) - set(instance.session_ids)):
         yield Fault("evidence-missing", f"{name} is not in the history")
     if len(instance.session_ids) != len(instance.sessions):

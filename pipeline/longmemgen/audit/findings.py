@@ -19,6 +19,7 @@ ERRORS = {
 }
 WARNINGS = {
     "evidence-unlabelled": "An evidence session has no has_answer turn.",
+    "no-evidence": "An answerable question names no evidence.",
     "answer-in-question": "The question states its own answer.",
     "temporal-contradiction": "The evidence's dates do not give the answer.",
     "evidence-turn-in-filler": "A labelled turn recurs in a filler session.",

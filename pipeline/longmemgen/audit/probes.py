@@ -87,7 +87,7 @@ def session_key(turns: Sequence[Message]) -> int:
 
 
 def source_of(session_id: str) -> str:
-    prefix = session_id.partition("_")[0].lower()
+    prefix = session_id.removeprefix("answer_").partition("_")[0].lower()
     return prefix if prefix in _NAMED_SOURCES else "simulated"
 
 
@@ -151,10 +151,10 @@ class Prober:
         return probes
 
     def _loosest(self, instance: Instance, twins: NDArray[np.float64], evidence: list[int]) -> None:
-        names = instance.session_ids
-        pool = [at for at, name in enumerate(names) if at in evidence or source_of(name) == "simulated"]
+        pool = [at for at, name in enumerate(instance.session_ids) if source_of(name) == "simulated"]
         among = [n for n, at in enumerate(pool) if at in evidence]
-        _record(self._trials["loosest", len(evidence) > 1], -twins[pool], among)
+        if len(among) == len(evidence):  # evidence from a public corpus is beyond this probe's reach
+            _record(self._trials["loosest", len(evidence) > 1], -twins[pool], among)
 
     def _position(self) -> Probe:
         places = [place for each in self.positions for place in each]

@@ -152,7 +152,9 @@ def _probe_bars(audit: Audit, axes: Axes) -> None:
     names = list(BLIND_PROBES)
     scores, chances = ([getattr(audit.probes[name], part) for name in names] for part in ("score", "chance"))
     axes.barh(names, scores, height=0.6, color=page.BLUE, label="probe")
-    axes.plot(chances, names, "|", color="black", markersize=13, markeredgewidth=2, label="chance")
+    axes.plot(
+        chances, names, "|", color="black", markersize=13, markeredgewidth=2, clip_on=False, label="chance"
+    )
     axes.set(xlim=(0, 1.01), xlabel="questions with all their evidence found")
     axes.invert_yaxis()
     axes.xaxis.set_major_formatter(PercentFormatter(1))

@@ -10,7 +10,9 @@ NO_PROBES = "No history has both known evidence and filler, so the probes have n
 def verdict(audit: Audit) -> str:
     errors = {name for code in audit.errors for name in audit.details[code]}
     warned = {name for code in audit.warnings for name in audit.details[code]}
-    return f"Questions: {audit.instances}. With errors: {len(errors)}. With warnings: {len(warned)}."
+    counts = f"Questions: {audit.instances}. With errors: {len(errors)}. With warnings: {len(warned)}."
+    exposing = [name for name, probe in audit.probes.items() if _remark(probe)]
+    return f"{counts} Probes that warn: {', '.join(exposing)}." if exposing else counts
 
 
 def has_filler(audit: Audit) -> bool:
