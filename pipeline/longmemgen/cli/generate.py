@@ -125,8 +125,10 @@ def benchmark(
     limits = {"concurrency": concurrency, "timeout": timeout, "max_tokens": max_tokens, "max_cost": max_cost}
     settings = Settings.load(workspace, base_url=base_url, model=model, role=None, **limits)
     opened = Workspace.open_or_create(workspace)
-    if stand_ins is None and (stand_ins := flow.stand_ins_for_m(opened)):
-        note(f"M needs {stand_ins} stand-ins each for ShareGPT and UltraChat. Or run `make fillers`.")
+    if stand_ins is None:
+        stand_ins = flow.stand_ins_for_m(opened)
+        if stand_ins:
+            note(f"M needs {stand_ins} stand-ins each for ShareGPT and UltraChat, or `make fillers` first.")
     run = Run(opened, Order(questions, fillers, stand_ins, review.value, seed), settings, dask, prefect)
     if estimate:
         print_quote(run, as_json)

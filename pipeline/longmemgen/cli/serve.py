@@ -55,9 +55,10 @@ def serve_model(
         say(f"Ready. In another terminal:\n  longmemgen generate --questions 14 --fillers 0 {flags}")
 
     note(f"Starting {shlex.join(launch.command)}\nIts log is {launch.log}")
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         serve(launch, ready)
     except KeyboardInterrupt:
         note("The server has stopped.")
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -7,7 +7,18 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
+import distributed
+
 HEARTBEAT_SECONDS = 1.0
+
+
+def link_to(scheduler: str) -> Any:
+    """A Dask client on the running event loop, for `async with`."""
+    return distributed.Client(scheduler, asynchronous=True, set_as_default=False)  # type: ignore[no-untyped-call]
+
+
+async def open_queue(name: str, link: Any) -> Any:
+    return await distributed.Queue(name, link)  # type: ignore[no-untyped-call]
 
 
 class Outbox:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -83,7 +84,8 @@ class Generation:
         self.stop()
 
     def start(self, executor: Executor = in_process) -> None:
-        self._thread = threading.Thread(target=self._work, args=(executor,), name="generation", daemon=True)
+        # The context holds the flow run and its server's address, which tasks on Dask must inherit.
+        self._thread = threading.Thread(target=copy_context().run, args=(self._work, executor), daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
@@ -121,6 +123,7 @@ class Generation:
     async def _drive(self, client: Client, executor: Executor) -> None:
         if (first := self.planner.take()) is None:
             return
+        self._note_models(client)
         capacity = await client.dispatcher.capacity(self.roles)
         # A few spare jobs have a call ready the moment that a slot comes free.
         width = capacity + capacity // 8
@@ -149,6 +152,12 @@ class Generation:
                     task.cancel()
                 with suppress(asyncio.CancelledError):
                     await asyncio.gather(*running, return_exceptions=True)
+
+    def _note_models(self, client: Client) -> None:
+        store = self.planner.desk.store
+        noted = store.meta("generation", {})
+        models = noted.get("models", {}) | {role: client.model_name(role) for role in self.roles}
+        store.set_meta("generation", noted | {"models": models})
 
     def _enter(self, job: Job) -> Batch:
         if self.jobs[job.stage] % BATCH == 0:

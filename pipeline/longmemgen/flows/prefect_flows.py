@@ -166,4 +166,5 @@ def _keep_off_the_terminal() -> None:
     if "PREFECT_LOGGING_LEVEL" not in os.environ:
         logging.getLogger("prefect").propagate = False
         logging.getLogger("prefect").addHandler(logging.NullHandler())
-        logging.getLogger("prefect._internal").setLevel(logging.CRITICAL)
+        for name in ("prefect._internal", "EventsWorker", "APILogWorker"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)

@@ -63,7 +63,7 @@ class Report:
         return lines
 
     def markdown(self) -> str:
-        rows = [["Stage", "Made", "Kept", "Yield"], ["---"] * 4, *self.stage_rows()]
+        rows: list[list[object]] = [["Stage", "Made", "Kept", "Yield"], ["---"] * 4, *self.stage_rows()]
         table = "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
         summary = self.summary
         waiting = (

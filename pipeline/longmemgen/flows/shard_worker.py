@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import distributed
 
-from longmemgen.flows.channel import Calls, Outbox, receive
+from longmemgen.flows.channel import Calls, Outbox, link_to, open_queue, receive
 from longmemgen.generate.jobs import Job
 from longmemgen.llm.calls import Reply
 from longmemgen.llm.client import Caller
@@ -48,15 +48,15 @@ class _Runner:
 def run_shard(driver: str) -> None:
     worker = distributed.get_worker()
     # It mostly waits, so it gives its thread back to the worker's other tasks.
-    distributed.secede()
+    distributed.secede()  # type: ignore[no-untyped-call]
     with suppress(TimeoutError, OSError):
         asyncio.run(_serve(worker.scheduler.address, worker.address, driver))
 
 
 async def _serve(scheduler: str, worker: str, driver: str) -> None:
-    async with distributed.Client(scheduler, asynchronous=True, set_as_default=False) as link:
-        inbox = await distributed.Queue(f"{driver}-{uuid4().hex}", link)
-        outbox = Outbox(await distributed.Queue(driver, link), inbox.name)
+    async with link_to(scheduler) as link:
+        inbox = await open_queue(f"{driver}-{uuid4().hex}", link)
+        outbox = Outbox(await open_queue(driver, link), inbox.name)
         outbox.post("hello", worker)
         async with aclosing(receive(inbox, _PATIENCE_SECONDS)) as messages:
             _, (_, settings, prompts) = await anext(messages)

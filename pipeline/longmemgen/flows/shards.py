@@ -16,7 +16,7 @@ from uuid import uuid4
 import distributed
 
 from longmemgen.corpus.errors import LongmemgenError
-from longmemgen.flows.channel import HEARTBEAT_SECONDS, Calls, Outbox, receive
+from longmemgen.flows.channel import HEARTBEAT_SECONDS, Calls, Outbox, link_to, open_queue, receive
 from longmemgen.flows.cluster import WORKER_WAIT_SECONDS, Cluster
 from longmemgen.flows.generation import RunJob
 from longmemgen.flows.shard_worker import run_shard
@@ -112,7 +112,7 @@ class _Shards:
         # Dask runs a task again when a worker comes back under its old address.
         for old in [other for other, shard in self._shards.items() if shard.worker == worker]:
             self._drop(old)
-        outbox = Outbox(await distributed.Queue(name, self._link), "driver")
+        outbox = Outbox(await open_queue(name, self._link), "driver")
         outbox.post("start", self._client.settings, self._prompts)
         self._shards[name] = _Shard(worker, outbox)
         self._changed.set()
@@ -157,9 +157,8 @@ class _Shards:
 
 @asynccontextmanager
 async def over_dask(cluster: Cluster, client: Client, prompts: Prompts) -> AsyncIterator[RunJob]:
-    address = cluster.client.scheduler.address
-    async with distributed.Client(address, asynchronous=True, set_as_default=False) as link:
-        inbox = await distributed.Queue(f"longmemgen-{uuid4().hex}", link)
+    async with link_to(cluster.client.scheduler.address) as link:
+        inbox = await open_queue(f"longmemgen-{uuid4().hex}", link)
         shards = _Shards(cluster, link, inbox, client, prompts)
         manager = asyncio.create_task(shards.manage())
         try:

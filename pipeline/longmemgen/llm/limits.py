@@ -25,11 +25,14 @@ class Pacer:
     async def take(self, amount: float) -> None:
         if not self._seconds_each:
             return
+        arrived = time.monotonic()
         async with self._turn:
             # Short naps, because a refund may bring the time forward.
             while (wait := self._free_at - time.monotonic()) > 0:  # noqa: ASYNC110
                 await asyncio.sleep(min(wait, 0.25))
-            self._free_at = time.monotonic() + amount * self._seconds_each
+            # Counted from when the turn was due, or every late wake-up would lower the rate.
+            due = max(self._free_at, arrived, time.monotonic() - 0.1)
+            self._free_at = due + amount * self._seconds_each
 
     def refund(self, amount: float) -> None:
         self._free_at -= amount * self._seconds_each

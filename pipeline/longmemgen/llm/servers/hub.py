@@ -1,51 +1,67 @@
 """A model's files from the Hugging Face Hub, or from its cache when the Hub cannot be reached."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
 
 from longmemgen.corpus.errors import LongmemgenError
 
 _QUANTISATIONS = ("Q4_0", "Q4_K_M", "Q8_0")
+_WEIGHTS = ("*.safetensors", "*.json", "*.jinja", "tokenizer.model")
 
 
 class NotOnHub(LongmemgenError):
     pass
 
 
-def download_gguf(repository: str, tell: Callable[[str], None]) -> Path:
-    tell(f"Looking for a GGUF in {repository}...")
-    for name in _QUANTISATIONS:
-        # llama.cpp finds the other parts of a split file from the first.
-        patterns = [f"*{spelling}{end}.gguf" for spelling in (name, name.lower()) for end in ("", "-0*")]
-        folder = _download(repository, patterns)
-        if found := sorted(
-            f for pattern in patterns for f in folder.rglob(pattern) if "mmproj" not in f.name
-        ):
-            return found[0]
-    raise NotOnHub(f"{repository} has no GGUF in {', '.join(_QUANTISATIONS)}.")
+def download_gguf(repository: str) -> Path:
+    # llama.cpp finds the other parts of a split file from the first.
+    return _download(repository, _one_gguf, "GGUF file")[0]
 
 
 def download_weights(repository: str) -> Path:
-    folder = _download(repository, ["*.safetensors", "*.json", "*.jinja", "tokenizer.model"])
-    if not any(folder.glob("*.safetensors")):
-        raise NotOnHub(
-            f"{repository} has neither safetensors nor a GGUF in {', '.join(_QUANTISATIONS)}. "
-            "Download a GGUF file and give --model its path."
-        )
-    return folder
+    def weights(names: list[str]) -> list[str]:
+        found = [name for name in names if "/" not in name and any(fnmatch(name, each) for each in _WEIGHTS)]
+        return found if any(name.endswith(".safetensors") for name in found) else []
+
+    return _download(repository, weights, "safetensors")[0].parent
 
 
-def _download(repository: str, patterns: list[str]) -> Path:
+def _one_gguf(names: list[str]) -> list[str]:
+    for quantisation in _QUANTISATIONS:
+        pattern = re.compile(rf"(?!.*mmproj).*{quantisation}(-\d+-of-\d+)?\.gguf", re.IGNORECASE)
+        if found := [match for name in names if (match := pattern.fullmatch(name))]:
+            whole = [match[0] for match in found if not match[1]]
+            return whole[:1] or [match[0] for match in found]
+    return []
+
+
+def _download(repository: str, choose: Callable[[list[str]], list[str]], what: str) -> list[Path]:
     import httpx2
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import list_repo_files, snapshot_download
 
     try:
-        return Path(snapshot_download(repository, allow_patterns=patterns))
+        if names := choose(sorted(list_repo_files(repository))):
+            folder = Path(snapshot_download(repository, allow_patterns=names))
+            return [folder / name for name in names]
     except (OSError, ValueError, httpx2.HTTPError) as error:
-        with suppress(OSError, ValueError):
-            return Path(snapshot_download(repository, allow_patterns=patterns, local_files_only=True))
+        if cached := _cached(repository, choose):
+            return cached
         raise NotOnHub(
-            f"{repository} cannot be downloaded ({str(error).strip().splitlines()[0][:200]}). Check the name "
-            "and the network, set HF_TOKEN for a gated model, or give --model a GGUF file."
+            f"{repository} cannot be downloaded ({str(error).strip().partition(chr(10))[0][:200]}). "
+            "Check the name and the network, set HF_TOKEN for a gated model, or give --model a GGUF file."
         ) from None
+    raise NotOnHub(f"{repository} has no usable {what}. Download a GGUF file and give --model its path.")
+
+
+def _cached(repository: str, choose: Callable[[list[str]], list[str]]) -> list[Path]:
+    from huggingface_hub import constants
+
+    with suppress(OSError):
+        home = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+        folder = home / "snapshots" / (home / "refs/main").read_text().strip()
+        names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*"))
+        return [folder / name for name in choose(names)]
+    return []

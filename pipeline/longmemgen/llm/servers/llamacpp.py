@@ -81,7 +81,7 @@ def _gguf(model: str, tools: Tools) -> Path:
         return converted
     if not path.is_dir():
         try:
-            return download_gguf(_READY_MADE.get(model, model), tools.tell)
+            return download_gguf(_READY_MADE.get(model, model))
         except NotOnHub:
             tools.tell(f"No ready GGUF of {model} can be had, so its weights are converted.")
         path = download_weights(model)
