@@ -152,10 +152,9 @@ class Index:
                     raise BadInput(
                         "The model screen needs a model server. Use `longmemgen build --base-url`."
                     )
-                near = second_look.near_misses(
-                    _screen(new, settings), self._pool, [known_out[each.key] for each in new]
-                )
-                found = second_look.judge(new, near, open_model, self._progress)
+                screen = _screen(new, settings)
+                near = second_look.near_misses(screen, self._pool, [known_out[each.key] for each in new])
+                found = second_look.judge(screen.watches, near, open_model, self._progress)
                 for subject, sessions in zip(new, found, strict=True):
                     excluded[keys[subject.key]] = [self._pool.digests[at] for at in sorted(sessions)]
             if excluded != known.excluded:

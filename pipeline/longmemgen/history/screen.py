@@ -112,7 +112,7 @@ class _Terms:
 
 class Screen:
     def __init__(self, watches: Sequence[Watch], embedder: Embedder | None) -> None:
-        self._embedder = embedder
+        self.watches, self._embedder = watches, embedder
         facts = [fact for watch in watches for fact in watch.facts]
         self._first_fact = np.cumsum([0, *(len(watch.facts) for watch in watches[:-1])])
         self._about_chat = np.array([watch.about_chat for watch in watches])

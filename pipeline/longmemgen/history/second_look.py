@@ -3,74 +3,81 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
 from longmemgen.corpus.errors import LongmemgenError
-from longmemgen.history.pool import Pool, Subject
+from longmemgen.history.pool import Pool
 from longmemgen.llm.model import Ask, BadReply, Model
 
 if TYPE_CHECKING:
-    from longmemgen.history.screen import Screen
+    from longmemgen.history.screen import Reading, Screen, Watch
 
 PROMPT = "history/conflict"
 _SESSIONS = 40  # read for each question
 _STATEMENTS = 3  # shown of each session
 _FLOOR = 0.35  # below this score, a statement is on another topic
 
-Candidates = dict[int, list[str]]  # a session's closest statements
+
+class Candidate(NamedTuple):
+    score: float
+    statements: list[str]  # the closest first
+
+
+Candidates = dict[int, Candidate]  # by session
 
 
 class Verdict(BaseModel):
     verdict: Literal["bears", "unrelated"]
 
 
+def closest(reading: "Reading", column: int) -> Candidates:
+    """The sessions of a block that touch on one question's topic."""
+    scores, found = reading.scores[:, column], Candidates()
+    for row in sorted(np.flatnonzero(scores >= _FLOOR), key=lambda row: -scores[row]):
+        said = found.setdefault(int(reading.owners[row]), Candidate(scores[row], [])).statements
+        if len(said) < _STATEMENTS:
+            said.append(reading.sentences[row])
+    return found
+
+
 def near_misses(screen: "Screen", pool: Pool, known_out: Sequence[set[int]]) -> list[Candidates]:
     """For each of the screen's questions, the sessions that scored highest and yet stayed in."""
-    best: list[list[tuple[float, int, list[str]]]] = [[] for _ in known_out]
+    best = [Candidates() for _ in known_out]
     offset = 0
     for reading in screen.read(map(pool.turns, range(len(pool)))):
-        for column, kept in enumerate(best):
-            scores = reading.scores[:, column]
-            found: dict[int, tuple[float, int, list[str]]] = {}
-            for row in sorted(np.flatnonzero(scores >= _FLOOR), key=lambda row: -scores[row]):
-                if (session := offset + int(reading.owners[row])) not in known_out[column]:
-                    found.setdefault(session, (-scores[row], session, []))[2].append(reading.sentences[row])
-            kept[:] = sorted([*kept, *found.values()])[:_SESSIONS]
+        for column, out in enumerate(known_out):
+            new = [(offset + row, each) for row, each in closest(reading, column).items()]
+            kept = [*best[column].items(), *(pair for pair in new if pair[0] not in out)]
+            best[column] = dict(sorted(kept, key=lambda pair: -pair[1].score)[:_SESSIONS])
         offset += reading.sessions
-    return [{session: said[:_STATEMENTS] for _, session, said in kept} for kept in best]
+    return best
 
 
-async def bears_on(
-    model: Model, question: str, facts: Sequence[str], statements: Sequence[str]
-) -> bool | None:
+async def bears_on(model: Model, watch: "Watch", statements: Sequence[str]) -> bool | None:
     """None where the model gives no usable verdict."""
-    values = {"question": question, "facts": facts, "statements": statements}
+    values: dict[str, object] = {"question": watch.question, "facts": watch.facts, "statements": statements}
     try:
-        reply = await model.ask(Ask(PROMPT, "checker", dict(values), max_tokens=24, temperature=0), Verdict)
+        reply = await model.ask(Ask(PROMPT, "checker", values, max_tokens=24, temperature=0), Verdict)
     except BadReply:
         return None
     return reply.verdict == "bears"
 
 
 def judge(
-    subjects: Sequence[Subject],
+    watches: Sequence["Watch"],
     candidates: Sequence[Candidates],
     open_model: Callable[[], AbstractAsyncContextManager[Model]],
     progress: Callable[[str, int, int], None],
 ) -> list[list[int]]:
-    """The candidates to exclude for each subject. One without a verdict goes too, since filler is cheap."""
-    from longmemgen.history.screen import Watch
-
-    watches = [Watch.of(each.question.text, each.known_answer, each.sessions) for each in subjects]
+    """The candidates to exclude for each watch. One without a verdict goes too, since filler is cheap."""
     pairs = [(n, session) for n, sessions in enumerate(candidates) for session in sessions]
     verdicts: dict[tuple[int, int], bool | None] = {}
 
     async def one(model: Model, n: int, session: int) -> None:
-        watch = watches[n]
-        verdicts[n, session] = await bears_on(model, watch.question, watch.facts, candidates[n][session])
+        verdicts[n, session] = await bears_on(model, watches[n], candidates[n][session].statements)
         progress("Asking the model", len(verdicts), len(pairs))
 
     async def every() -> None:

@@ -1,0 +1,122 @@
+# Model-written. Each entry is a question, its answer, the evidence, and three statements that would change
+# the answer: one in the question's words, one paraphrased, and one that only implies it.
+- - What speed is my home internet?
+  - 300 Mbps
+  - I moved to a 300 Mbps internet plan last month.
+  - My home internet speed is 50 Mbps at best.
+  - Our broadband tops out at a gigabit since the fibre went in.
+  - I only get about twenty megs down from Comcast.
+- - What breed is my dog?
+  - Beagle
+  - My dog Pepper is a beagle, so she follows her nose everywhere.
+  - My dog's breed is the border collie.
+  - Our puppy is a purebred Labrador.
+  - I took Rex, my husky, for a run this morning.
+- - How long is my commute to work?
+  - 35 minutes
+  - My commute to work takes 35 minutes each way.
+  - My commute to work is a full hour.
+  - It takes me ninety minutes to get to the office every morning.
+  - I live right above the shop where I'm employed.
+- - What did I study at university?
+  - Chemistry
+  - I studied chemistry at university, though I never used it.
+  - I studied history at university.
+  - My bachelor's degree is in economics.
+  - As an English major, I wrote essays for four years straight.
+- - Which city do I live in?
+  - Denver
+  - I live in Denver, so the mountains are close.
+  - The city I live in is Boston.
+  - I've been based in Chicago for the last six years.
+  - My apartment is two blocks from Central Park.
+- - How much is my monthly rent?
+  - $1,400
+  - My rent is $1,400 a month, without utilities.
+  - My monthly rent just went up to $1,900.
+  - I pay my landlord eleven hundred on the first of each month.
+  - Our mortgage is finally paid off and the house is ours.
+- - What car do I drive?
+  - A Subaru Outback
+  - I drive a Subaru Outback with a roof box.
+  - The car I drive is a Honda Civic.
+  - My daily vehicle is a Ford pickup.
+  - I have to charge my Tesla before we leave.
+- - How many siblings do I have?
+  - Two
+  - I have two siblings, a brother and a sister.
+  - I have four siblings.
+  - I grew up with three older brothers.
+  - Being an only child, I never had to share a room.
+- - What time do I usually wake up?
+  - 6:30
+  - I usually wake up at 6:30 on weekdays.
+  - I usually wake up at nine.
+  - My alarm goes off at five every morning.
+  - I'm never out of bed before noon.
+- - What am I allergic to?
+  - Peanuts
+  - I'm allergic to peanuts, so I read every label.
+  - I'm allergic to penicillin.
+  - I have a serious shellfish allergy.
+  - Strawberries make my throat swell up.
+- - How many musical instruments do I own?
+  - "3"
+  - I own a cello, a ukulele and an old upright piano.
+  - I own another musical instrument, a trumpet.
+  - I just bought myself a second-hand saxophone.
+  - My Stratocaster needs new strings.
+- - Where did I go on my honeymoon?
+  - Portugal
+  - We spent our honeymoon in Portugal, mostly around Porto.
+  - I went to Bali on my honeymoon.
+  - Right after the wedding, my wife and I flew to Iceland for two weeks.
+  - Our first trip as newlyweds was a cruise.
+- - What is my job?
+  - Nurse
+  - My job as a nurse keeps me on my feet all day.
+  - My job is accounting for a small firm.
+  - I work as a software engineer.
+  - My third graders were wild in class today.
+- - What is my best time for a marathon?
+  - 3:52
+  - My best marathon time is 3:52, from Berlin.
+  - My best time for a marathon is 4:20.
+  - I set a personal record over 26.2 miles on Sunday, just under three and a half hours.
+  - I finally broke three hours in Boston.
+- - Which phone do I have?
+  - Pixel 7
+  - My phone is a Pixel 7, and the camera is great.
+  - The phone I have is a Galaxy S21.
+  - I switched to an iPhone 14 last week.
+  - I can't get FaceTime to work in my pocket-sized SE.
+- - How often do I go to the gym?
+  - Three times a week
+  - I go to the gym three times a week.
+  - I go to the gym every day.
+  - I work out at the fitness centre on Mondays and Fridays only.
+  - I cancelled my Planet Fitness membership in January.
+- - Which language am I learning?
+  - Italian
+  - I'm learning Italian with a tutor on Tuesdays.
+  - The language I'm learning is Korean.
+  - I've been taking German lessons since spring.
+  - My kanji flashcards are piling up.
+- - How much have I spent on camping gear in total?
+  - $430
+  - I spent $250 on a tent and $180 on a camping stove.
+  - I also spent $90 on camping gear at the outlet.
+  - My new sleeping bag cost me $140.
+  - I dropped sixty bucks on a headlamp at REI.
+- - How old is my daughter?
+  - "7"
+  - My daughter is 7 and has just lost a tooth.
+  - My daughter is 12 years old.
+  - Our little girl turned three on Saturday.
+  - My Emma starts college in the fall.
+- - How do I take my coffee?
+  - Black
+  - I take my coffee black, no sugar.
+  - I take my coffee with cream and two sugars.
+  - My morning order is always an oat milk latte.
+  - I gave up caffeine entirely last year.
