@@ -38,7 +38,10 @@ def note(text: object) -> None:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.write(orjson.dumps(value, default=str).decode() + "\n")
+    # JSON is UTF-8, whatever the locale.
+    sys.stdout.flush()
+    sys.stdout.buffer.write(orjson.dumps(value, default=str, option=orjson.OPT_APPEND_NEWLINE))
+    sys.stdout.buffer.flush()
 
 
 def print_table(columns: list[str], rows: list[list[object]], title: str | None = None) -> None:

@@ -1,5 +1,6 @@
 """The `longmemgen` command. Command modules import heavy libraries inside their functions."""
 
+import io
 import os
 import sqlite3
 import sys
@@ -35,6 +36,9 @@ def _root(
 def main() -> None:
     for name in ("DO_NOT_TRACK", "HF_HUB_DISABLE_TELEMETRY"):
         os.environ.setdefault(name, "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # chats hold text that a locale may lack
     try:
         app()
     except LongmemgenError as error:

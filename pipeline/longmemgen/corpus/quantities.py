@@ -15,7 +15,7 @@ _WORD = re.compile(
     rf"\b(?:({_TENS.replace(' ', '|')})[- ](?=\w))?({'|'.join(NUMBER_WORDS)})\b", re.IGNORECASE
 )
 _CURRENCIES = {"dollar": "$", "buck": "$", "usd": "$", "euro": "€", "eur": "€"}
-_SCALES = re.compile(r"\b(?:k|hundred|thousand|million|billion|dozen|half|quarter)\b", re.IGNORECASE)
+_SCALES = re.compile(r"(?:\b|\d)(?:k|hundred|thousand|million|billion|dozen|half|quarter)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
