@@ -1,17 +1,15 @@
 """One import: staged on disk beside the corpus, then added to it in one transaction."""
 
 import re
-import shutil
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from pydantic import TypeAdapter
 
 from longmemgen.corpus import filler
@@ -20,6 +18,7 @@ from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.records import Background, Content, Flag, Question, Session, Source
 from longmemgen.corpus.store import Store
 from longmemgen.corpus.workspace import Workspace
+from longmemgen.ingest.folders import scratch_folder
 from longmemgen.ingest.screen import personal_data
 
 IMPORTER = Reviewer(name="import", kind="check")
@@ -232,34 +231,12 @@ class Batch:
 
 
 @contextmanager
-def _staging(root: Path) -> Iterator[Path]:
-    """An empty scratch folder in `root`, for one import at a time. A failure leaves no new folder behind."""
-    if root.exists() and not root.is_dir():
-        raise BadInput(f"{root} is a file. Give --workspace a folder.")
-    made = [folder for folder in (root, *root.parents) if not folder.exists()]
-    root.mkdir(parents=True, exist_ok=True)
-    scratch = root / ".import"
-    try:
-        with FileLock(root / ".import.lock"):
-            shutil.rmtree(scratch, ignore_errors=True)  # left by an import that was killed
-            scratch.mkdir()
-            try:
-                yield scratch
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
-                with suppress(OSError):
-                    (root / ".import.lock").unlink()
-    finally:
-        for folder in made:
-            with suppress(OSError):
-                folder.rmdir()
-
-
-@contextmanager
 def importing(root: Path) -> Iterator[Batch]:
     """Add all that the block stages to the workspace at `root`, or nothing if the block fails."""
+    if root.exists() and not root.is_dir():
+        raise BadInput(f"{root} is a file. Give --workspace a folder.")
     workspace = Workspace(root)
-    with _staging(root) as folder, closing(sqlite3.connect(folder / "seen.db")) as scratch:
+    with scratch_folder(root / ".import") as folder, closing(sqlite3.connect(folder / "seen.db")) as scratch:
         batch = Batch(folder, scratch)
         if workspace.exists:
             batch.note_existing(workspace)

@@ -31,7 +31,7 @@ _SECRETS = [
     re.compile(pattern, re.ASCII)
     for pattern in (
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY",
-        r"sk-(?<!\wsk-)(?=[\w-]{0,80}[0-9A-Z])[\w-]{20}",  # OpenAI, Anthropic
+        r"sk-(?<!\wsk-)(?:[a-z]{32}|(?=[\w-]{0,80}[0-9A-Z])[\w-]{20})",  # OpenAI, Anthropic
         r"k_(?<=[sr]k_)(?:live|test)_[A-Za-z0-9]{16}",  # Stripe
         r"A[KS]IA[0-9A-Z]{16}\b",  # AWS
         r"AIza[\w-]{35}",  # Google

@@ -2,9 +2,7 @@
 
 import hashlib
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,11 +12,11 @@ import zstandard
 from pydantic import JsonValue, StringConstraints
 
 from longmemgen.corpus import filler
-from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.records import Flag, Record, Rejected, Role, Source
 from longmemgen.corpus.store import Store
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.ingest.batch import IMPORTS_KEY
+from longmemgen.ingest.folders import files_in
 
 MANIFEST = "corpus.json"
 FORMAT_VERSION = 1
@@ -77,7 +75,7 @@ class FillerRow(Record):
 class Selection:
     """The part of a corpus to write. By default, all of it."""
 
-    items: frozenset[str] | None = None  # with these, no rejects are written either
+    items: frozenset[str] | None = None  # without flags and rejects, which can quote other items
     filler: frozenset[str] | None = None
     meta: dict[str, Any] | None = None  # in place of the store's
 
@@ -119,8 +117,7 @@ def write_snapshot(
 
 def seal(folder: Path, manifest: Manifest) -> Manifest:
     """Write the manifest, with a checksum for every file that is in the folder now."""
-    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    files = {name: sha256_of(folder / name) for name in names if name != MANIFEST}
+    files = {name: sha256_of(folder / name) for name in files_in(folder) if name != MANIFEST}
     sealed = manifest.model_copy(update={"files": files})
     (folder / MANIFEST).write_bytes(sealed.model_dump_json(indent=2).encode() + b"\n")
     return sealed
@@ -133,37 +130,6 @@ def sha256_of(path: Path) -> str:
 
 def table_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.jsonl.zst"
-
-
-@contextmanager
-def replacing(out: Path, marker: str) -> Iterator[Path]:
-    """A new folder that takes the place of `out` once the block completes.
-
-    Only an empty folder is replaced, or one whose `marker` file lists everything else in it.
-    """
-    out = out.resolve()
-    if out.exists() and (not out.is_dir() or _foreign(out, marker)):
-        raise BadInput(
-            f"{out} holds files that this command did not write. Give --out a new or empty folder."
-        )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{out.name[:60]}.", suffix=".partial", dir=out.parent) as work:
-        new, old = Path(work, "new"), Path(work, "old")
-        new.mkdir()
-        yield new
-        if out.exists():
-            out.rename(old)
-        new.rename(out)
-
-
-def _foreign(folder: Path, marker: str) -> bool:
-    try:
-        ours = {marker, *orjson.loads((folder / marker).read_bytes())["files"]}
-    except (OSError, ValueError, KeyError, TypeError):
-        ours = set()
-    return any(
-        path.relative_to(folder).as_posix() not in ours for path in folder.rglob("*") if not path.is_dir()
-    )
 
 
 def _write_rows(path: Path, rows: Iterable[object]) -> int:
@@ -184,7 +150,7 @@ def _items(store: Store, selection: Selection) -> Iterator[object]:
             yield {
                 "kind": kind,
                 "record": orjson.Fragment(draft),
-                "flags": orjson.Fragment(flags),
+                "flags": orjson.Fragment(flags) if selection.items is None else [],
                 "recipe": recipe,
             }
 
