@@ -1,8 +1,10 @@
 """Cut what a system recalls to the token budget, and note where it came from."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from time import perf_counter
+from typing import Any
 
 from longmemgen.corpus.dates import format_stamp
 from longmemgen.evaluate.gold import round_starts
@@ -17,7 +19,9 @@ Source = tuple[int, str, Session]  # its place in the history, the dataset's id 
 class Budget:
     def __init__(self, tokens: int, tokenizer: str) -> None:
         self.tokens = tokens
-        self._tokenizer = tokenizer
+        loader = ThreadPoolExecutor(1)  # loading takes a second, in which the rest of a run can start
+        self._loading = loader.submit(load_tokenizer, tokenizer)
+        loader.shutdown(wait=False)
         self._counts: dict[int, int] = {}  # by the text's hash: a session recurs in many histories
 
     def count(self, text: str) -> int:
@@ -28,14 +32,14 @@ class Budget:
 
     def cut(self, text: str, room: int) -> str:
         """A beginning of `text` that fills, but does not pass, `room` tokens."""
-        decoded = load_tokenizer(self._tokenizer).decode(self._encode(text)[:room], skip_special_tokens=False)
+        decoded = self._loading.result().decode(self._encode(text).ids[:room], skip_special_tokens=False)
         text = text[: len(decoded)]
         while (over := self.count(text) - room) > 0:  # the cut may split a character or regroup tokens
             text = text[:-over]
         return text
 
-    def _encode(self, text: str) -> Sequence[int]:
-        return load_tokenizer(self._tokenizer).encode(text, add_special_tokens=False).ids
+    def _encode(self, text: str) -> Any:
+        return self._loading.result().encode(text, add_special_tokens=False)
 
 
 @dataclass

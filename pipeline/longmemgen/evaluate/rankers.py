@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any, Protocol
 
 import numpy as np
@@ -25,21 +26,21 @@ class Ranker(Protocol):
     def index(self, keys: Sequence[str]) -> Search: ...
 
 
-class _Terms(dict[str, int]):
-    """Numbers each word by its stem, from 1. Stop words and single characters get 0."""
+class _Terms(dict[str, bytes]):
+    """Numbers each word by its stem, from 1, as bytes to be joined. Stop words and single letters get none."""
 
     def __init__(self) -> None:
         import Stemmer
         from bm25s.stopwords import STOPWORDS_EN
 
-        super().__init__(dict.fromkeys(STOPWORDS_EN, 0))
+        super().__init__(dict.fromkeys(STOPWORDS_EN, b""))
         self._stem = Stemmer.Stemmer("english", 0).stemWord
         self.stems: dict[str, int] = {}
 
-    def __missing__(self, word: str) -> int:
-        number = self.stems.setdefault(self._stem(word), len(self.stems) + 1) if len(word) > 1 else 0
-        self[word] = number
-        return number
+    def __missing__(self, word: str) -> bytes:
+        number = self.stems.setdefault(self._stem(word), len(self.stems) + 1)
+        packed = self[word] = number.to_bytes(4, "little") if len(word) > 1 else b""
+        return packed
 
 
 class Lexical:
@@ -52,8 +53,8 @@ class Lexical:
     def _number(self, text: str) -> NDArray[np.int32]:
         # Splitting ASCII this way is four times as fast as the pattern.
         words = text.translate(_ASCII_WORDS).split() if text.isascii() else _WORD.findall(text.lower())
-        numbers = np.fromiter(map(self._terms.__getitem__, words), np.int32, len(words))
-        return numbers[numbers > 0]
+        # The two blanks have no number; they make the result a tuple however few the words are.
+        return np.frombuffer(b"".join(itemgetter("", "", *words)(self._terms)), "<i4")
 
     def index(self, keys: Sequence[str]) -> Search:
         documents = [self._numbered(key) for key in keys]

@@ -7,7 +7,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import AliasPath, BaseModel, Field
 
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
@@ -42,6 +42,7 @@ def retrieve(job: Retrieval, progress: Callable[[], None] = lambda: None) -> dic
     if job.run.folder.is_file():
         raise BadInput(f"{job.run.folder} is a file, and a run is a folder. Choose another --out.")
     setup: Setup = {"dataset": file_hash(job.dataset), **job.system.setup()}
+    budget = Budget(job.budget, job.tokenizer)
     setup |= {"budget": job.budget, "tokenizer": job.tokenizer}
     golds: dict[str, Gold] = {}
     lines: list[Line] = []
@@ -55,9 +56,9 @@ def retrieve(job: Retrieval, progress: Callable[[], None] = lambda: None) -> dic
         open_system(job.system, runner, job.run.calls) as (system, note_taker),
         open_journal(job.run.recalled, Recalled, setup, keep) as journal,
     ):
-        session = _Recaller(Driver(system, runner), Budget(job.budget, job.tokenizer))
+        recaller = _Recaller(Driver(system, runner), budget)
         for case in _cases(job, journal.done, golds):
-            line = session.recall(case, setup)
+            line = recaller.recall(case, setup)
             if note_taker:
                 line = line.model_copy(update={"spent": {"memory": note_taker.meter.take()}})
             journal.write(line)
@@ -70,7 +71,7 @@ def retrieve(job: Retrieval, progress: Callable[[], None] = lambda: None) -> dic
     return {
         "questions": len(golds),
         "resumed": len(journal.done),
-        "ingestions": session.ingestions,
+        "ingestions": recaller.ingestions,
         "failed": {line.question_id: line.error for line in lines if line.error},
         "truncated": sum(trace.truncated for trace in traces.values()),
         "unusable_notes": note_taker.unusable if note_taker else 0,
@@ -142,12 +143,13 @@ class _Recaller:
 
 class _Manifest(BaseModel):
     seed: int | None = None
-    corpus_hash: str | None = None
+    filler: str | None = Field(None, validation_alias=AliasPath("corpus", "filler"))
+    mix: object = Field(None, validation_alias=AliasPath("settings", "mix"))
 
 
 def _build_of(dataset: Path) -> str | None:
-    """Builds of one corpus with one seed are nested."""
+    """Builds from one pool of filler, with one seed and mix, are nested."""
     if path := find_sidecar(dataset, "manifest"):
         manifest = read_sidecar(path, _Manifest)
-        return f"seed {manifest.seed} of corpus {manifest.corpus_hash}" if manifest.corpus_hash else None
+        return digest(manifest.model_dump()) if manifest.filler else None
     return None
