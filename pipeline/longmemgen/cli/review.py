@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from longmemgen.cli import review_options as opt
-from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, print_json, print_table, say
+from longmemgen.cli import review_team
+from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, print_json, say
 from longmemgen.cli.review_print import print_item, print_queue
 from longmemgen.corpus.errors import BadInput
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 review = typer.Typer(no_args_is_help=True, help="Accept, reject and correct questions and sessions.")
+review.add_typer(review_team.app)
 app.add_typer(review, name="review")
 
 
@@ -188,24 +190,6 @@ def edit(
             changes = stack.enter_context(changes_from_editor(item.record))
         saved = desk.edit(item, changes, accept=also_accept)
         _report(desk, [saved], as_json, details=True)
-
-
-@review.command()
-def stats(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: JsonOption = False) -> None:
-    """Show yield, edit rate, seconds per item, agreement, the spot check's error rate and quotas."""
-    from longmemgen.corpus.workspace import Workspace
-    from longmemgen.review.index import Index
-    from longmemgen.review.stats import figures, tables
-
-    with Workspace.open(workspace).store() as store:
-        found = figures(Index(store))
-    if as_json:
-        print_json(found)
-        return
-    for table in tables(found):
-        if table.rows:
-            print_table(table.columns, table.rows, table.title)
-        say("" if table.rows else f"{table.when_empty}\n")
 
 
 def _for_each(desk: Desk, ids: list[str], act: Callable[[Item[Any]], Item[Any]], as_json: bool) -> None:

@@ -13,6 +13,7 @@ import typer
 from longmemgen.corpus.errors import BadInput
 
 if TYPE_CHECKING:
+    from longmemgen.corpus.decisions import Purpose
     from longmemgen.review.desk import Desk
     from longmemgen.review.index import Entry, Index
 
@@ -52,9 +53,7 @@ def login() -> str:
 
 
 @contextmanager
-def open_desk(
-    root: Path, name: str | None, kind: str, purpose: Literal["review", "overlap", "spot"] = "review"
-) -> Iterator[Desk]:
+def open_desk(root: Path, name: str | None, kind: str, purpose: Purpose = "review") -> Iterator[Desk]:
     from longmemgen.corpus.ontology import Ontology
     from longmemgen.corpus.workspace import Workspace
     from longmemgen.review.desk import Desk, reviewer_named
@@ -66,7 +65,7 @@ def open_desk(
 
 def selected(
     index: Index, queue: str | None, reviewer: str | None, limit: int | None, **wanted: str
-) -> dict[str, list[tuple[Entry, str]]]:
+) -> dict[str, list[tuple[Entry, Purpose]]]:
     """Each queue's items in the order for review, with the purpose that a decision on them would serve."""
     from longmemgen.corpus.records import KINDS
     from longmemgen.review import queues
@@ -78,5 +77,5 @@ def selected(
         filters = queues.Filters.model_validate({"queue": each, **wanted})
         entries = queues.members(index, filters, name)
         ordered = queues.first(index, entries, filters.queue, name, limit or len(entries))
-        found[each] = [(entry, str(queues.purpose_of(index, entry, filters, name))) for entry in ordered]
+        found[each] = [(entry, queues.purpose_of(index, entry, filters, name)) for entry in ordered]
     return found

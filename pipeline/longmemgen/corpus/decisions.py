@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
@@ -13,6 +13,7 @@ ReviewerKind = Literal["person", "model", "check"]
 # "overlap" and "spot" are blind second opinions. Where they differ, the item is disputed, not overruled.
 Purpose = Literal["review", "overlap", "spot"]
 State = Literal["pending", "accepted", "rejected", "retake", "disputed"]
+STATES: tuple[State, ...] = get_args(State)
 
 _STATE_AFTER: dict[str, State] = {"accept": "accepted", "reject": "rejected", "retake": "retake"}
 

@@ -6,13 +6,11 @@ from collections.abc import Collection, Iterable, Sequence
 from statistics import NormalDist, median
 from typing import Any
 
-from longmemgen.corpus.decisions import Decision
+from longmemgen.corpus.decisions import STATES, Decision
 from longmemgen.corpus.store import Store
 
 Figures = dict[str, Any]
 Draft = tuple[str, str]  # an item's id and the hash of one draft of it; a session may have several takes
-
-_STATES = ("pending", "accepted", "rejected", "retake", "disputed")
 
 
 def review_figures(store: Store, only: Collection[str] | None = None) -> Figures:
@@ -27,7 +25,7 @@ def review_figures(store: Store, only: Collection[str] | None = None) -> Figures
         own = [row for row in rows if row[1] == item_class]
         accepted_by = Counter(row[3] for row in own if row[2] == "accepted")
         figures[name] = {
-            "states": {state: sum(row[2] == state for row in own) for state in _STATES},
+            "states": {state: sum(row[2] == state for row in own) for state in STATES},
             "accepted_by": {kind: accepted_by[kind] for kind in ("person", "model", "check")},
             **_work([log for (item_id, _), log in drafts.items() if classes[item_id] == item_class]),
         }

@@ -72,18 +72,20 @@ class Desk:
                 raise BadInput(f"{record.id} is not a generated session, so it has no other take. Edit it.")
             return self._log(item, verdict, reason=reason.strip())
 
-    def edit(self, item: Item[Any], changes: Changes, *, accept: bool = False) -> Item[Any]:
+    def edit(self, item: Item[Any], changes: Changes, *, accept: bool = False, reason: str = "") -> Item[Any]:
         """Save changes. What was accepted stays accepted, now by this reviewer, so that builds keep it."""
         with self.store.transaction():
             new = self.revise(item.record, changes)
             if new == item.record:
-                return self.decide(item, "accept") if accept else item
+                return self.decide(item, "accept", reason) if accept else item
             accept = accept or (item.state == "accepted" and self.purpose != "overlap")
             if accept and (obstacle := self.obstacle(new)):
                 raise BadInput(f"With this edit, {new.id} cannot be accepted: {obstacle}")
             body = new.model_dump_json(exclude_defaults=True)
             with self._checks_rerun(item):
-                self._log(item, "accept" if accept else "edit", body=body, body_hash=new.content_hash())
+                self._log(
+                    item, "accept" if accept else "edit", reason, body=body, body_hash=new.content_hash()
+                )
             return self.store.get(new.id)
 
     def undo(self, item: Item[Any]) -> Item[Any]:
@@ -111,11 +113,12 @@ class Desk:
             type="single-session-user",
             text="",
             attribute=like.attribute if like else None,
-            background_id=like.background_id if like else None,
         )
         question = edited_question(blank, changes)
         self._require_attribute(question)
-        return question.model_copy(update={"id": f"r{digest(question.content_hash(), length=7)}"})
+        background_id = like.background_id if like and like.attribute == question.attribute else None
+        new_id = f"r{digest(question.content_hash(), length=7)}"
+        return question.model_copy(update={"id": new_id, "background_id": background_id})
 
     def revise(self, record: Question | Session, changes: Changes) -> Question | Session:
         """The record with the changes made, or BadInput. Nothing is saved."""

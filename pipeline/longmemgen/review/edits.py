@@ -79,8 +79,14 @@ def _label_after_edit(old: Session, new: Session) -> Span | None:
     if len(marked) == 1 and not (old.span and old.span.turn == marked[0]):
         found = locate([turn := new.turns[marked[0]]], new.fact) if new.fact else None
         return Span(turn=marked[0], quote=found.quote if found else turn.content)
-    if _holds(new, new.span) and not _words_changed(old.fact, new.fact):
-        return new.span
+    if new.span and not _words_changed(old.fact, new.fact):
+        # Turns before the label may have come or gone.
+        moved = (
+            Span(turn=number, quote=new.span.quote) for number in (new.span.turn, *range(len(new.turns)))
+        )
+        role = old.turns[min(new.span.turn, len(old.turns) - 1)].role
+        if kept := next((s for s in moved if _holds(new, s) and new.turns[s.turn].role == role), None):
+            return kept
     return locate(new.turns, new.fact) if new.fact else None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from longmemgen.corpus.decisions import Decision, State, opinions_on
+from longmemgen.corpus.decisions import STATES, Decision, State, opinions_on
 from longmemgen.corpus.hashing import seed_from
 from longmemgen.corpus.ready import case_of
 from longmemgen.corpus.records import Question
@@ -51,11 +51,12 @@ class Index:
     def __init__(self, store: Store, *, follow: bool = False) -> None:
         """With `follow`, `refresh` may be called."""
         self.store = store
-        self.entries: dict[str, dict[str, Entry]] = {"question": {}, "session": {}}
-        self.pending: dict[str, dict[str, Entry]] = {"question": {}, "session": {}}
+        self.flags: Counter[str] = Counter()
         self.ready: Counter[str] = Counter()
         self.accepted: Counter[str] = Counter()
         self.verdicts: Counter[tuple[str, bool]] = Counter()  # by trait and whether it was kept
+        self._by_id: dict[str, Entry] = {}
+        self._by_state: dict[tuple[str, str], dict[str, Entry]] = defaultdict(dict)
         self._by_question: dict[str, list[Entry]] = defaultdict(list)
         self._ready_ids: set[str] = set()
         self._seen = 0
@@ -81,7 +82,11 @@ class Index:
             self._seen = changes[-1][0] if changes else self._seen
 
     def find(self, item_id: str) -> Entry | None:
-        return self.entries["question"].get(item_id) or self.entries["session"].get(item_id)
+        return self._by_id.get(item_id)
+
+    def entries(self, what: str, *states: str) -> list[Entry]:
+        """The questions or the sessions in these states, or in any."""
+        return [entry for state in states or STATES for entry in self._by_state[what, state].values()]
 
     def _add(self, item: Item[Question]) -> None:
         question = item.record
@@ -95,9 +100,7 @@ class Index:
                 self._ready_ids.add(question.id)
         self._by_question[question.id] = family
         for entry in family:
-            self.entries[entry.what][entry.id] = entry
-            if entry.state == "pending":
-                self.pending[entry.what][entry.id] = entry
+            self._by_id[entry.id] = self._by_state[entry.what, entry.state][entry.id] = entry
         self._count(family, +1)
 
     def _drop(self, question_id: str) -> None:
@@ -105,14 +108,15 @@ class Index:
         self._count(family, -1)
         self._ready_ids.discard(question_id)
         for entry in family:
-            del self.entries[entry.what][entry.id]
-            self.pending[entry.what].pop(entry.id, None)
+            del self._by_id[entry.id], self._by_state[entry.what, entry.state][entry.id]
 
     def _count(self, family: Iterable[Entry], step: int) -> None:
         for entry in family:
             if entry.what == "question":
                 self.accepted[entry.kind] += step * (entry.state == "accepted")
                 self.ready[entry.kind] += step * (entry.id in self._ready_ids)
+            for code in entry.flags:
+                self.flags[code] += step
             if entry.opinions:
                 for trait in (entry.what, *entry.traits):
                     self.verdicts[trait, entry.state == "accepted"] += step

@@ -2,10 +2,9 @@
 
 import heapq
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
 from typing import Literal
 
 from longmemgen.corpus.decisions import Purpose, State
@@ -50,23 +49,20 @@ def progress(index: Index) -> list[Progress]:
 
 def members(index: Index, filters: Filters, reviewer: str) -> list[Entry]:
     """What a queue holds for this reviewer, in no order."""
-    everything = chain(*(entries.values() for entries in index.entries.values()))
     what = filters.queue.removesuffix("s")
-    found: Iterable[Entry]
     if filters.queue == "disagreements":
-        found = [entry for entry in everything if entry.state == "disputed"]
+        found = index.entries("question", "disputed") + index.entries("session", "disputed")
     elif filters.queue == "spot":
-        found = [entry for entry in everything if entry.state == "accepted" and not _spot_checked(entry)]
-    elif filters.state != "pending":
-        found = [entry for entry in index.entries[what].values() if filters.state in ("all", entry.state)]
+        accepted = index.entries("question", "accepted") + index.entries("session", "accepted")
+        found = [entry for entry in accepted if not _spot_checked(entry)]
     else:
-        found = index.pending[what].values()
-        if share := index.store.meta(OVERLAP, 0):
-            shared = (entry for entry in index.entries[what].values() if entry.draw < share)
-            found = [*found, *(entry for entry in shared if _wants_second_opinion(entry, reviewer))]
+        found = index.entries(what) if filters.state == "all" else index.entries(what, filters.state)
+        if filters.state == "pending" and (share := index.store.meta(OVERLAP, 0)):
+            decided = index.entries(what, "accepted", "rejected", "retake")
+            found += [each for each in decided if each.draw < share and _wants_second_opinion(each, reviewer)]
     if filters.type or filters.flag or filters.attribute:
         return [entry for entry in found if filters.admit(entry)]
-    return list(found)
+    return found
 
 
 def purpose_of(index: Index, entry: Entry | None, filters: Filters, reviewer: str) -> Purpose:

@@ -17,8 +17,8 @@ class Table:
 
 def figures(index: Index) -> Figures:
     found = review_figures(index.store)
-    for what, entries in index.pending.items():
-        found[f"{what}s"]["queued"] = len(entries)
+    for what in ("question", "session"):
+        found[f"{what}s"]["queued"] = len(index.entries(what, "pending"))
     return found | {
         "overlap": index.store.meta(OVERLAP, 0),
         "quotas": [asdict(each) for each in progress(index)],

@@ -1,0 +1,48 @@
+"""Who has which item open, and what each reviewer has put aside. Neither is a decision."""
+
+import time
+
+from longmemgen.corpus.store import Store
+
+LEASE_SECONDS = 300  # an open page renews its lease every minute
+
+_SCHEMA = (
+    "CREATE TABLE IF NOT EXISTS leases"
+    " (reviewer TEXT PRIMARY KEY, item_id TEXT NOT NULL UNIQUE, expires REAL NOT NULL)",
+    "CREATE TABLE IF NOT EXISTS skips (reviewer TEXT, item_id TEXT, PRIMARY KEY (reviewer, item_id))",
+)
+
+
+class Leases:
+    """Kept in the store, so that they hold across restarts and between servers on one workspace."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        for statement in _SCHEMA:
+            store.db.execute(statement)
+
+    def held_by_others(self, reviewer: str) -> dict[str, str]:
+        query = "SELECT item_id, reviewer FROM leases WHERE reviewer != ? AND expires > ?"
+        return dict(self.store.db.execute(query, (reviewer, time.time())))
+
+    def hold(self, reviewer: str, item_id: str | None) -> None:
+        """Give up the reviewer's lease, and take one on `item_id` unless someone else has it."""
+        db, now = self.store.db, time.time()
+        with self.store.transaction():
+            db.execute("DELETE FROM leases WHERE reviewer = ? OR expires <= ?", (reviewer, now))
+            if item_id:
+                lease = (reviewer, item_id, now + LEASE_SECONDS)
+                db.execute("INSERT OR IGNORE INTO leases VALUES (?, ?, ?)", lease)
+
+    def release(self, reviewer: str, item_id: str) -> None:
+        self.store.db.execute("DELETE FROM leases WHERE reviewer = ? AND item_id = ?", (reviewer, item_id))
+
+    def skipped(self, reviewer: str) -> set[str]:
+        rows = self.store.db.execute("SELECT item_id FROM skips WHERE reviewer = ?", (reviewer,))
+        return {row[0] for row in rows}
+
+    def skip(self, reviewer: str, item_id: str) -> None:
+        self.store.db.execute("INSERT OR IGNORE INTO skips VALUES (?, ?)", (reviewer, item_id))
+
+    def unskip(self, reviewer: str, item_id: str) -> None:
+        self.store.db.execute("DELETE FROM skips WHERE reviewer = ? AND item_id = ?", (reviewer, item_id))

@@ -1,0 +1,58 @@
+"""What the page sends."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from longmemgen.corpus.decisions import Purpose, ReviewerKind
+from longmemgen.corpus.records import Record
+from longmemgen.review.desk import Verdict
+from longmemgen.review.queues import Filters
+
+
+class Visit(Record):
+    """Who is asking, from which queue, and which items they have already gone past."""
+
+    reviewer: str
+    kind: ReviewerKind = "person"
+    filters: Filters = Filters()
+    passed: frozenset[str] = frozenset()
+
+
+class Open(Visit):
+    id: str | None = None  # the next in the queue, if None
+
+
+class About(Visit):
+    id: str
+
+
+class Seen(About):
+    """An item as it was when the page showed it."""
+
+    hash: str
+    seq: int
+    purpose: Purpose = "review"
+    seconds: float | None = Field(default=None, ge=0, le=86_400)
+
+
+class Decide(Seen):
+    action: Verdict
+    reason: str = ""
+
+
+class Edit(Seen):
+    changes: dict[str, Any]
+    accept: bool = False
+
+
+class Undo(About):
+    seq: int | Literal["skip"]
+
+
+class Draft(Open):
+    """Unsaved changes to the item `id` or, with `new`, a new question on its background."""
+
+    changes: dict[str, Any]
+    new: bool = False
+    accept: bool = False

@@ -1,0 +1,111 @@
+// Decisions. The page says that one is saved only when the server has written it to disk.
+
+import { call } from "./api.js";
+import { askReason } from "./dialogs.js";
+import { closeEditor, editor, mount, openEditor } from "./editing.js";
+import { go, open } from "./moves.js";
+import { complain, say, selectedWords, show } from "./screen.js";
+import { filters, seconds, state } from "./state.js";
+
+const MAX_UNDO = 200;
+
+function seen({ id, hash, seq, purpose } = state.item) {
+  return { id, hash, seq, purpose, seconds: seconds() };
+}
+
+function confirm(did, item = state.item) {
+  return ({ saved }) => {
+    if (saved.seq && saved.seq !== item?.seq) {
+      state.undoable = [...state.undoable, { id: saved.id, seq: saved.seq }].slice(-MAX_UNDO);
+    }
+    if (filters().state !== "pending") state.passed.add(saved.id);
+    say(`${did} ${saved.id}. ${saved.state === "disputed" ? "It goes to Disagreements." : saved.note}`);
+  };
+}
+
+function decide(action, did, reason = "") {
+  return go("decide", { ...seen(), action, reason }, { then: confirm(did) });
+}
+
+export const accept = () => decide("accept", "Accepted");
+export const rejectFor = (reason) => decide("reject", "Rejected", reason);
+
+export function reject() {
+  askReason({ title: `Reject this ${state.item.what}`, label: "Reason", required: true }, rejectFor);
+}
+
+export function retake() {
+  const send = (hint) => decide("retake", "Asked for another take of", hint);
+  askReason({ title: "Ask for another take", label: "Hint for the model", required: false }, send);
+}
+
+export function skip() {
+  const { id } = state.item;
+  const then = () => {
+    state.passed.add(id);
+    state.undoable.push({ id, seq: "skip" });
+    say(`Skipped ${id}.`);
+  };
+  return go("skip", { id }, { then });
+}
+
+// Takes back this tab's decision on the item on show if there is one, else its newest.
+export async function undo(chosen) {
+  const last = chosen ?? state.undoable.findLast((each) => each.id === state.item?.id) ?? state.undoable.at(-1);
+  if (!last) return say("Nothing to undo.");
+  const drop = () => (state.undoable = state.undoable.filter((each) => each.id !== last.id || each.seq !== last.seq));
+  const then = ({ saved }) => {
+    drop();
+    state.passed.delete(last.id);
+    say(saved ? `Undone: ${saved.id} is ${saved.state}. ${saved.note}` : `Undone: ${last.id} is back.`);
+  };
+  if ((await go("undo", last, { then }))?.conflict) drop();
+}
+
+export function label() {
+  if (editor) return editor.labelSelection() || say("Select words in a turn first.");
+  const span = selectedWords();
+  if (!span) return say("Select words within one turn of an evidence session first.");
+  return go("edit", { ...seen(), changes: { span } }, { then: confirm("Moved the label of") });
+}
+
+export function abstain() {
+  openEditor();
+  editor.field("operation").value = "absent";
+  editor.changed();
+  editor.field("premise").focus();
+}
+
+let lastAccept = false;
+
+export function save(accept) {
+  lastAccept = accept;
+  const { item, isNew, changes } = editor;
+  const then = (reply) => {
+    closeEditor({ forget: true });
+    confirm(accept ? "Saved and accepted" : "Saved", isNew ? null : item)(reply);
+  };
+  if (isNew) return go("write", { id: item?.id, new: true, changes, accept }, { then });
+  return go("edit", { ...seen(item), changes, accept }, { then });
+}
+
+// After a conflict: the item as it is now, under the reviewer's own text if they were editing.
+export async function refresh() {
+  if (!editor) return state.item ? open(state.item.id) : go("open");
+  try {
+    const reply = await call("open", { id: editor.item.id });
+    show(reply);
+    editor.item = reply.item;
+    mount({ beside: true });
+    editor.focus();
+    editor.changed();
+    say("The current version is below your text. Saving applies your changes to it.");
+    return true;
+  } catch (error) {
+    return complain(error, { editing: true });
+  }
+}
+
+export async function overwrite() {
+  if (editor && (await refresh())) await save(lastAccept);
+}

@@ -1,0 +1,95 @@
+// Getting from one item to another.
+
+import { call, Refused } from "./api.js";
+import { closeEditor, editor } from "./editing.js";
+import { complain, say, show } from "./screen.js";
+import { $, $$, state } from "./state.js";
+
+const MAX_TRAIL = 200;
+
+// One request at a time. A key that is pressed meanwhile was meant for an item that nobody has seen.
+export let busy = false;
+
+// Sends a request and shows the screen that comes back. Returns the error, if there was one.
+export async function go(name, fields = {}, { at, then } = {}) {
+  if (busy) return null;
+  busy = true;
+  $("#main").ariaBusy = "true";
+  try {
+    const reply = await call(name, fields);
+    say("");
+    then?.(reply);
+    closeEditor();
+    $("#reason-dialog").close();
+    if (at === undefined) extendTrail(reply.item?.id);
+    else state.at = at;
+    show(reply);
+    return null;
+  } catch (error) {
+    if (!(error instanceof Refused)) throw error;
+    say("");
+    complain(error, { editing: Boolean(editor) });
+    return error;
+  } finally {
+    busy = false;
+    $("#main").ariaBusy = "false";
+    if (wantedAgain) restart();
+  }
+}
+
+function extendTrail(id) {
+  if (id && id === state.trail[state.at]) return;
+  state.trail = [...state.trail.slice(0, state.at + 1).filter((each) => each !== id), ...(id ? [id] : [])].slice(-MAX_TRAIL);
+  state.at = state.trail.length - (id ? 1 : 0);
+}
+
+export function open(id) {
+  return go("open", { id });
+}
+
+export function next() {
+  if (state.tab === "stats") return null;
+  if (state.item) state.passed.add(state.item.id);
+  else state.passed.clear();
+  return state.at < state.trail.length - 1 ? step(+1) : go("open");
+}
+
+export function previous() {
+  return state.at > 0 ? step(-1) : null;
+}
+
+function step(by) {
+  return go("open", { id: state.trail[state.at + by] }, { at: state.at + by });
+}
+
+// Tabs and filters may change faster than the server answers, and the last choice must win.
+let wantedAgain = false;
+
+export function restart() {
+  wantedAgain = busy;
+  if (busy) return null;
+  Object.assign(state, { trail: [], at: -1, passed: new Set() });
+  return go(state.tab === "stats" ? "stats" : "open");
+}
+
+export function selectTab(name) {
+  state.tab = name;
+  $("#filters").state.disabled = name === "disagreements" || name === "spot";
+}
+
+export function turnTab(by) {
+  const names = $$("[data-tab]").map((tab) => tab.dataset.tab);
+  selectTab(names.at((names.indexOf(state.tab) + by) % names.length));
+  return restart();
+}
+
+// While `generate` runs or others review, an empty queue can fill again.
+export async function lookForWork() {
+  const idle = () => !busy && !state.item && !editor && state.tab !== "stats" && !$("dialog[open]");
+  if (!idle() || document.hidden || !state.reviewer) return;
+  const asked = location.search;
+  const reply = await call("open").catch(() => null);
+  if (!reply?.item || !idle() || asked !== location.search) return;
+  extendTrail(reply.item.id);
+  show(reply);
+}

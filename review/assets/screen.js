@@ -1,0 +1,103 @@
+// Puts the server's replies on the page. All HTML comes from its templates, which escape every text.
+
+import { $, $$, filters, remember, restartClock, state } from "./state.js";
+
+export function show(reply) {
+  state.item = reply.item;
+  if (reply.item && state.tab === "stats") state.tab = `${reply.item.what}s`;
+  $("#screen").innerHTML = reply.html;
+  $("#side").innerHTML = reply.side;
+  for (const tab of $$("[data-tab]")) {
+    $(".count", tab).textContent = reply.counts[tab.dataset.tab] ? reply.counts[tab.dataset.tab].toLocaleString("en") : "";
+    tab.ariaCurrent = tab.dataset.tab === state.tab ? "page" : null;
+  }
+  offerFlags(reply.flags);
+  offerActions();
+  complain(null);
+  writeAddress();
+  remember();
+  restartClock();
+  $("#label-chip").hidden = true;
+  ($(".evidence mark") ?? $(".evidence"))?.scrollIntoView({ block: "center" });
+  if (!$("#filters").contains(document.activeElement)) focusItem();
+}
+
+export function focusItem() {
+  const target = $(".work") ?? $("#main");
+  target.tabIndex = -1; // focused, so that the arrow keys and the space bar scroll it
+  target.focus({ preventScroll: true });
+}
+
+export function say(message) {
+  $("#status").textContent = message;
+}
+
+export function complain(error, { editing = false } = {}) {
+  const banner = $("#problem");
+  banner.hidden = !error;
+  if (!error) return;
+  $("p", banner).textContent = (error.conflict ? "Conflict: " : "") + error.message + (editing ? " Your text is still here." : "");
+  $("[data-do=refresh]", banner).hidden = !error.conflict;
+  $("[data-do=overwrite]", banner).hidden = !(error.conflict && editing);
+  if (error.conflict && !editing) $("[data-do=refresh]", banner).focus();
+}
+
+export function offerFlags(codes) {
+  const select = $("#filters [name=flag]");
+  const offered = new Set([...select.options].map((option) => option.value));
+  select.append(...codes.filter((code) => !offered.has(code)).map((code) => new Option(code)));
+}
+
+function offerActions() {
+  const { item } = state;
+  for (const name of ["accept", "reject", "edit", "skip"]) $(`.bar [data-do=${name}]`).disabled = !item;
+  $(".bar [data-do=abstain]").hidden = item?.what !== "question";
+  $(".bar [data-do=retake]").hidden = item?.what !== "session" || Boolean(item.record.imported_id);
+  $(".bar [data-do=undo]").disabled = !state.undoable.length;
+  $(".bar [data-do=previous]").disabled = state.at < 1;
+}
+
+function writeAddress() {
+  const { queue, state: wanted, ...rest } = filters();
+  const place = { queue: state.tab, state: wanted === "pending" ? "" : wanted, ...rest, id: state.item?.id };
+  history.replaceState(null, "", `?${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`);
+}
+
+export function fold(turn, folded) {
+  turn.classList.toggle("folded", folded);
+  $(".fold", turn).ariaExpanded = String(!folded);
+}
+
+export function toggleFolds() {
+  const folded = !$(".folded");
+  for (const button of $$(".fold")) fold(button.closest(".turn"), folded);
+  ($(".evidence mark") ?? $(".evidence"))?.scrollIntoView({ block: "center" });
+}
+
+// The words selected within one turn of the session on show, if any.
+export function selectedWords() {
+  const selection = getSelection();
+  const quote = selection.toString().trim();
+  if (!quote || !state.item?.record.question_id) return null;
+  const range = selection.getRangeAt(0);
+  const texts = $$(".turn .text").filter((text) => range.intersectsNode(text) && wordsIn(range, text));
+  if (texts.length !== 1) return null;
+  return { turn: Number(texts[0].closest(".turn").dataset.turn), quote: wordsIn(range, texts[0]) };
+}
+
+function wordsIn(range, element) {
+  const part = document.createRange();
+  part.selectNodeContents(element);
+  if (element.contains(range.startContainer)) part.setStart(range.startContainer, range.startOffset);
+  if (element.contains(range.endContainer)) part.setEnd(range.endContainer, range.endOffset);
+  return part.toString().trim();
+}
+
+export function placeLabelChip() {
+  const chip = $("#label-chip");
+  chip.hidden = !selectedWords();
+  if (chip.hidden) return;
+  const box = getSelection().getRangeAt(0).getBoundingClientRect();
+  chip.style.left = `${box.left}px`;
+  chip.style.top = `${Math.min(box.bottom + 6, innerHeight - 96)}px`;
+}
