@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from datetime import datetime
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -32,6 +33,18 @@ _START_SECONDS = 300
 _FLUSH_SECONDS = 30
 _PAGE = 200
 
+# Prefect pickles the running flow and task for each Dask worker, so their functions can close over nothing.
+_work: ContextVar[Callable[[], Any]] = ContextVar("work")
+
+
+def _flow_body(settings: dict[str, Any]) -> None:
+    """`settings` is there for the UI to show."""
+    _work.get()()
+
+
+def _task_body() -> Any:
+    return _work.get()()
+
 
 class PrefectSteps(Steps):
     def __init__(self, loopback_only: bool) -> None:
@@ -41,10 +54,13 @@ class PrefectSteps(Steps):
         self.followed: list[PrefectFuture[None]] = []
 
     def run(self, name: str, work: Callable[[], T]) -> T:
-        return self.as_task(name, lambda: work())()
+        _work.set(work)
+        result: T = self.as_task(name, _task_body)()
+        return result
 
     def follow(self, name: str, wait: Callable[[], str]) -> None:
-        self.followed.append(self.as_task(name, lambda: get_run_logger().info(wait())).submit())
+        _work.set(lambda: get_run_logger().info(wait()))
+        self.followed.append(self.as_task(name, _task_body).submit())
 
     def as_task(self, name: str, work: Callable[..., T]) -> Task[..., T]:
         self.count += 1
@@ -80,8 +96,7 @@ class PrefectFlows(Flows):
             return body(Steps())
         steps, outcome = PrefectSteps(loopback_only=bool(self._server)), Future[T]()
 
-        @flow(name=name, flow_run_name=f"{name} {datetime.now():%Y-%m-%d %H:%M:%S}", persist_result=False)
-        def the_flow(settings: dict[str, Any]) -> None:
+        def work() -> None:
             steps.flow_run = UUID(runtime.flow_run.id)
             try:
                 outcome.set_result(body(steps))
@@ -91,6 +106,9 @@ class PrefectFlows(Flows):
             finally:
                 wait(steps.followed, timeout=_FLUSH_SECONDS)
 
+        _work.set(work)
+        run_name = f"{name} {datetime.now():%Y-%m-%d %H:%M:%S}"
+        the_flow = flow(name=name, flow_run_name=run_name, persist_result=False)(_flow_body)
         try:
             try:
                 the_flow(parameters, return_state=True)
