@@ -88,7 +88,7 @@ def build(
     ask = None
     if settings.screen == "model":
         flags = {"base_url": base_url, "model": settings.screen_model or model, "concurrency": concurrency}
-        settings, ask = _with_model(space, settings, flags)
+        settings, ask = with_screen_model(space, settings, flags)
     elif base_url or model:
         raise BadInput(
             "A build calls a model only with `--screen model`. Add that, or drop the model's flags."
@@ -122,7 +122,7 @@ def _repeat(like: Manifest, length: dict[str, Any], rest: dict[str, Any]) -> Set
     return was.changed(**length) if any(value is not None for value in length.values()) else was
 
 
-def _with_model(space: Workspace, settings: Settings, flags: dict[str, Any]) -> tuple[Settings, OpenModel]:
+def with_screen_model(space: Workspace, settings: Settings, flags: dict[str, Any]) -> tuple[Settings, OpenModel]:
     from longmemgen.llm.settings import Settings as ModelSettings
 
     server = ModelSettings.load(space.root, role="checker", **flags)

@@ -1,3 +1,120 @@
+"""`longmemgen publish`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from longmemgen.cli.build import with_screen_model
+from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, note, print_json, say
+from longmemgen.cli.workspace import stages
+from longmemgen.corpus.errors import BadInput
+
+if TYPE_CHECKING:
+    from longmemgen.publish.release import Published
+
 app = typer.Typer()
+
+
+def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+@app.command()
+def publish(
+    repo: Annotated[str, typer.Argument(metavar="OWNER/NAME", help="The dataset repository on the Hub.")],
+    version: Annotated[str, typer.Option(metavar="X.Y.Z", help="It is tagged vX.Y.Z, and never replaced.")],
+    preset: Annotated[
+        list[str] | None, _option("Contents", "Repeatable. Default: all three.", metavar="oracle|s|m|none")
+    ] = None,
+    sessions: Annotated[list[int] | None, _option("Contents", "An extra length.", metavar="N")] = None,
+    tokens: Annotated[list[int] | None, _option("Contents", "An extra length.", metavar="N")] = None,
+    seed: Annotated[int, _option("Contents", "For histories and the split. Default: 0.", metavar="N")] = 0,
+    origin: Annotated[
+        str | None, _option("Contents", "Needed where a workspace has both.", metavar="generated|imported|all")
+    ] = None,
+    test_share: Annotated[
+        float | None, _option("Contents", "Split into dev and this share of test.", metavar="SHARE")
+    ] = None,
+    blind: Annotated[bool, _option("Contents", "Keep the test split's key at home.", "--blind")] = False,
+    public: Annotated[bool, _option("Release", "Make the repository public.", "--public")] = False,
+    allow_unreviewed: Annotated[
+        bool, _option("Release", "Release items that no person reviewed.", "--allow-unreviewed")
+    ] = False,
+    licence: Annotated[
+        str, _option("Release", "For your own part. Default: cc-by-4.0.", "--license", metavar="ID")
+    ] = "cc-by-4.0",
+    dry_run: Annotated[bool, _option("Dry run", "Upload nothing, and only warn.", "--dry-run")] = False,
+    out: Annotated[Path | None, _option("Dry run", "Where to write the repository.", metavar="DIR")] = None,
+    previous: Annotated[
+        Path | None, _option("Dry run", "The last release, to list changes since.", metavar="DIR")
+    ] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Build, audit and release oracle, S and M on the Hugging Face Hub, as one tagged commit."""
+    from longmemgen.corpus.workspace import Workspace
+    from longmemgen.history.settings import Settings
+    from longmemgen.publish.options import Options, lengths
+    from longmemgen.publish.versions import parse_version
+
+    if dry_run != bool(out) or (previous and not dry_run):
+        raise BadInput("--dry-run needs --out DIR, and --out and --previous are only for --dry-run.")
+    wanted = lengths(preset or (), sessions or (), tokens or ())
+    space = Workspace.open(workspace)
+    settings, ask = Settings.of(space, preset="oracle", seed=seed, origin=origin), None
+    for length in wanted:
+        Settings.of(space, **length.settings)
+    options = Options(
+        repo=repo.strip(),
+        version=parse_version(version),
+        lengths=wanted,
+        seed=seed,
+        origin=settings.origin,
+        test_share=test_share,
+        blind=blind,
+        public=public,
+        allow_unreviewed=allow_unreviewed,
+        licence=licence.strip().lower(),
+        out=out,
+        previous=previous,
+    )
+    if settings.screen == "model":
+        settings, ask = with_screen_model(space, settings, {})
+    from longmemgen.publish.release import Publisher
+
+    warnings: list[str] = []
+
+    def warn(message: str) -> None:
+        warnings.append(message)
+        note(f"Warning: {message}")
+
+    with stages() as progress:
+        done = Publisher(space, options, settings, warn, progress, ask).publish()
+    if as_json:
+        facts = done.release.model_dump(include={"repo", "version", "changes", "files"})
+        configs = list(dict.fromkeys(each.config for each in done.editions))
+        places = {"commit": done.commit, "out": out, "keys": done.keys}
+        print_json({**facts, **places, "configs": configs, "warnings": warnings})
+    else:
+        say("\n".join(_summary(done, out, public)))
+
+
+def _summary(done: Published, out: Path | None, public: bool) -> Iterator[str]:
+    release, changes = done.release, done.release.changes
+    if out:
+        yield f"Wrote {release.repo} {release.version} to {out}. Nothing was uploaded."
+    else:
+        seen = "public" if public else "private"
+        yield f"Released {release.repo} ({seen}) as v{release.version}, commit {done.commit}."
+    for each in done.editions:
+        made = each.manifest
+        yield f"  {each.config} / {each.split}: {made.questions:,} questions, {made.bytes / 1e6:,.1f} MB of JSON"
+    if changes.since:
+        counts = f"{len(changes.added)} added, {len(changes.removed)} removed, {len(changes.corrected)}"
+        yield f"Questions since {changes.since}: {counts} corrected."
+    if done.keys:
+        yield f"The test split's keys, manifests and corpus are in {done.keys}. Back them up; never share them."

@@ -8,6 +8,7 @@ from longmemgen.corpus.workspace import Workspace
 from longmemgen.history.index import export_index, restore_index
 from longmemgen.ingest import restore, snapshot
 from longmemgen.ingest.batch import Batch
+from longmemgen.ingest.folders import replacing
 from longmemgen.ingest.instances import Only
 from longmemgen.ingest.sources import Source
 
@@ -16,7 +17,7 @@ Progress = Callable[[str, int, int], None]
 
 def export_corpus(workspace: Workspace, out: Path, progress: Progress | None = None) -> snapshot.Manifest:
     """Write the whole corpus to the folder `out`, which may hold an earlier export."""
-    with snapshot.replacing(out, snapshot.MANIFEST) as folder:
+    with replacing(out, snapshot.MANIFEST) as folder:
         return snapshot.write_snapshot(
             workspace, folder, lambda at: export_index(workspace, at, progress=progress), snapshot.Selection()
         )

@@ -1,0 +1,101 @@
+"""The dataset card: its metadata, and the figures that its template shows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import yaml
+from datasets import DatasetInfo, Features
+from datasets.info import DatasetInfosDict
+from huggingface_hub import DatasetCardData
+
+from longmemgen import __version__
+from longmemgen.corpus.records import KINDS
+from longmemgen.history.parquet import schema
+from longmemgen.publish.editions import Edition
+from longmemgen.publish.options import Options
+from longmemgen.publish.sides import Sides
+from longmemgen.publish.versions import Release
+
+_MARKUP = re.compile(r"[\\`*\[\]<>|&!~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a release's items came from, and who looked at them."""
+
+    vouchers: dict[str, Counter[str]]
+    review: dict[str, Any]
+    imports: Sequence[dict[str, Any]]
+
+
+def write_card(
+    options: Options, release: Release, sides: Sides, editions: Sequence[Edition], provenance: Provenance
+) -> str:
+    questions = [case.question.record for cases in sides.splits.values() for case in cases]
+    sources = {each.source for side in (sides.shown, sides.hidden) if side for each in side.filler}
+    models = sorted({name for each in editions for name in each.manifest.models.generation})
+    licence = "other" if any(each["format"] != "corpus" for each in provenance.imports) else options.licence
+    template = _environment().from_string((files("longmemgen.publish") / "card.md.j2").read_text("utf-8"))
+    body = template.render(
+        options=options,
+        release=release,
+        editions=editions,
+        example=next(each for each in editions if each.config == _default(editions)),
+        kinds=KINDS,
+        counts={
+            name: Counter(case.question.record.kind for case in cases) for name, cases in sides.splits.items()
+        },
+        origins=Counter(question.origin for question in questions),
+        sources=sources,
+        models=models,
+        tool_version=__version__,
+        **vars(provenance),
+    )
+    metadata = _metadata(options, licence, len(questions), editions)
+    return f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n{body}"
+
+
+def _default(editions: Sequence[Edition]) -> str:
+    configs = [each.config for each in editions if not each.manifest.settings.blind]
+    return "s" if "s" in configs else configs[-1]
+
+
+def _metadata(options: Options, licence: str, questions: int, editions: Sequence[Edition]) -> dict[str, Any]:
+    blind = {each.config: each.manifest.settings.blind for each in editions}
+    data = DatasetCardData(
+        pretty_name=options.repo.partition("/")[2],
+        license=licence,
+        language=["en"],
+        task_categories=["question-answering"],
+        size_categories=["n<1K" if questions < 1000 else "1K<n<10K" if questions < 10000 else "10K<n<100K"],
+        tags=["long-term-memory", "long-context", "longmemeval", "longmemgen"],
+        configs=[
+            {
+                "config_name": config,
+                "data_files": [{"split": e.split, "path": e.parquet} for e in editions if e.config == config],
+                **({"default": True} if config == _default(editions) else {}),
+            }
+            for config in blind
+        ],
+    )
+    features = {name: Features.from_arrow_schema(schema(hidden)) for name, hidden in blind.items()}
+    infos = {name: DatasetInfo(config_name=name, features=each) for name, each in features.items()}
+    DatasetInfosDict(infos).to_dataset_card_data(data)
+    return dict(data.to_dict())
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters.update(
+        text=lambda value: _MARKUP.sub(r"\\\g<0>", " ".join(str(value).split())),
+        number=lambda value: f"{value:,.0f}",
+        percent=lambda share: "-" if share is None else f"{share:.1%}",
+    )
+    return environment

@@ -1,0 +1,111 @@
+"""What a release is drawn from, and who has reviewed it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from longmemgen.corpus import filler
+from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.hashing import digest
+from longmemgen.corpus.ready import Case, cases
+from longmemgen.corpus.records import Question, Session
+from longmemgen.corpus.store import Item, Store
+from longmemgen.corpus.workspace import Workspace
+from longmemgen.ingest.snapshot import Selection
+
+VOUCHERS = ("person", "authors", "model", "check")
+
+
+class Spare(NamedTuple):
+    """A filler session, without its text."""
+
+    id: str
+    source: str
+    group: str | None
+    digest: str
+    imported: bool
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Contents:
+    cases: tuple[Case, ...]
+    filler: tuple[Spare, ...]
+
+    def item_ids(self) -> frozenset[str]:
+        """The store's ids of the questions and their evidence."""
+        return frozenset(item.record.id for case in self.cases for item in (case.question, *case.evidence))
+
+    def selection(self, meta: dict[str, Any] | None) -> Selection:
+        backgrounds = {name for case in self.cases if (name := case.question.record.background_id)}
+        generated = {each.id for each in self.filler if not each.imported}
+        imported = frozenset(each.id for each in self.filler if each.imported)
+        return Selection(self.item_ids() | backgrounds | generated, imported, meta)
+
+
+def gather(workspace: Workspace, origin: str | None) -> Contents:
+    """The ready questions of one origin, and all usable filler."""
+    with workspace.store() as store, store.transaction(write=False):
+        ready = [case for case in cases(store) if case.ready]
+        generated = [
+            Spare(s.id, s.source, s.group, filler.text_digest(s.turns), False, s.model)
+            for s in (item.record for item in store.filler() if item.state == "accepted")
+        ]
+    if origin is None and len({case.question.record.origin for case in ready}) > 1:
+        raise BadInput(
+            f"{workspace.root} has both generated and imported questions. Choose with --origin "
+            "generated, imported or all."
+        )
+    chosen = tuple(case for case in ready if origin in (None, "all", case.question.record.origin))
+    if not chosen:
+        which = "" if origin in (None, "all") else f"{origin} "
+        raise BadInput(f"{workspace.root} has no {which}question that is ready. See `longmemgen status`.")
+    imported = (
+        Spare(name, source, group, text, True)
+        for path in filler.part_paths(workspace)
+        for name, source, group, text in filler.read_columns(path, "id", "source", "group", "digest")
+    )
+    return Contents(chosen, (*generated, *imported))
+
+
+def content_key(case: Case) -> str:
+    """Changes when a question or its evidence is corrected, but not with the file that it was read from."""
+    question = case.question.record.model_copy(update={"source": None})
+    return digest(question.content_hash(), [item.hash for item in case.evidence])
+
+
+def fingerprint(question: Question) -> str:
+    return digest(question.id, question.text, (question.free_answer or "").strip(), length=10)
+
+
+@cache
+def official_fingerprints() -> frozenset[str]:
+    lines = (files("longmemgen.publish") / "official.txt").read_text().splitlines()
+    return frozenset(word for line in lines if not line.startswith("#") for word in line.split())
+
+
+def official_ids(store: Store) -> frozenset[str]:
+    """Questions that were LongMemEval's own when they came in. Any file can be imported under any name."""
+    rows = store.db.execute("SELECT draft FROM items WHERE class = 'question'")
+    drafts = (Question.model_validate_json(draft) for (draft,) in rows)
+    known = official_fingerprints()
+    return frozenset(each.id for each in drafts if each.origin == "imported" and fingerprint(each) in known)
+
+
+def vouchers(chosen: Iterable[Case], official: frozenset[str]) -> dict[str, Counter[str]]:
+    """How many questions and evidence sessions each of VOUCHERS stands behind."""
+    counts: dict[str, Counter[str]] = {"questions": Counter(), "sessions": Counter()}
+    for case in chosen:
+        theirs = case.question.record.id in official
+        counts["questions"][_voucher(case.question, theirs)] += 1
+        counts["sessions"].update(_voucher(item, theirs) for item in case.evidence)
+    return counts
+
+
+def _voucher(item: Item[Question | Session], official: bool) -> str:
+    if item.decided_by != "person" and official and not item.edited:
+        return "authors"
+    return item.decided_by or "check"

@@ -1,0 +1,67 @@
+"""Which questions go into which split, and which part of the corpus may be seen."""
+
+from dataclasses import dataclass
+
+from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.hashing import digest
+from longmemgen.corpus.ready import Case
+from longmemgen.history.pool import Subject
+from longmemgen.history.render import opaque_id
+from longmemgen.publish.contents import Contents, content_key
+from longmemgen.publish.ledger import Ledger
+from longmemgen.publish.options import Options
+from longmemgen.publish.split import Side, name_of, split
+from longmemgen.publish.versions import Release
+
+
+@dataclass(frozen=True)
+class Sides:
+    shown: Contents
+    hidden: Contents | None  # the corpus of a blind test split
+    splits: dict[str, tuple[Case, ...]]
+
+    def is_blind(self, split_name: str) -> bool:
+        return self.hidden is not None and split_name == "test"
+
+    def listing(self, ledger: Ledger) -> dict[str, dict[str, str]]:
+        """For `release.json`. A blind question's id in the files follows its content, as a hash would."""
+        return {
+            name: dict(
+                (digest(ledger.seed, case.question.record.id), opaque_id(Subject(case), ledger.seed))
+                if self.is_blind(name)
+                else (case.question.record.public_id, content_key(case))
+                for case in cases
+            )
+            for name, cases in self.splits.items()
+        }
+
+
+def choose_sides(contents: Contents, options: Options, ledger: Ledger, previous: Release | None) -> Sides:
+    if options.test_share is None:
+        shown = ledger.without_held_out(contents)
+        sides = Sides(shown, None, {"test": shown.cases})
+    elif options.blind:
+        parts = split(contents, options.test_share, options.seed, ledger.pins)
+        sides = Sides(parts["dev"], parts["test"], {name: part.cases for name, part in parts.items()})
+    else:
+        shown = ledger.without_held_out(contents)
+        parts = split(shown, options.test_share, options.seed, _earlier_sides(shown, previous))
+        sides = Sides(shown, None, {name: part.cases for name, part in parts.items()})
+    if empty := [name for name, cases in sides.splits.items() if not cases]:
+        raise BadInput(
+            f"The {empty[0]} split would be empty. A background's questions stay together, and a question "
+            "that was released stays open or blind as it was. Add questions, or change --test-share."
+        )
+    return sides
+
+
+def _earlier_sides(contents: Contents, previous: Release | None) -> dict[str, Side]:
+    if previous is None or "dev" not in previous.splits:
+        return {}
+    sides: tuple[Side, ...] = ("dev", "test")
+    return {
+        name_of(case): side
+        for case in contents.cases
+        for side in sides
+        if case.question.record.public_id in previous.splits.get(side, {})
+    }

@@ -1,0 +1,62 @@
+from datetime import date, timedelta
+from itertools import pairwise
+from statistics import fmean
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from longmemgen.corpus.workspace import Workspace
+from longmemgen.history.chance import draws
+from longmemgen.history.timeline import DAY, Timeline
+from tests.support.building import built, moments, offline
+from tests.support.corpus import make_workspace
+from tests.support.instances import record, write
+
+EVE = date(2022, 12, 31)
+
+
+@given(
+    offsets=st.lists(st.integers(-2, 2), min_size=2, max_size=7).map(sorted),
+    anchored=st.lists(st.booleans(), min_size=7, max_size=7),
+    filler=st.integers(0, 3000),
+    seed=st.integers(0, 2**32),
+)
+@example(offsets=[0] * 7, anchored=[True] * 7, filler=5000, seed=0)
+@example(offsets=[0, 0], anchored=[False] * 7, filler=50_000, seed=0)
+def test_every_session_gets_its_own_minute_and_anchors_keep_their_day(offsets, anchored, filler, seed):
+    days = [EVE + timedelta(days=n) if fixed else None for n, fixed in zip(offsets, anchored, strict=False)]
+    timeline = Timeline(days[:-1], days[-1], draws(seed))
+    fixed = [*timeline.evidence, timeline.question]
+    assert all(earlier < later for earlier, later in pairwise(fixed))
+    assert all(day is None or time // DAY == day.toordinal() for day, time in zip(days, fixed, strict=True))
+    times = [*fixed, *(timeline.place() for _ in range(filler))]
+    assert len(set(times)) == len(times) and max(times) == timeline.question
+
+
+def test_evidence_just_before_the_question_is_not_the_last_session():
+    places = []
+    for seed in range(300):
+        timeline = Timeline([EVE], EVE, draws(seed))
+        places.append(fmean(timeline.place() < timeline.evidence[0] for _ in range(50)))
+    assert 0.45 < fmean(places) < 0.55
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        ["2022/12/31 (Sat) 23:59"] * 3,
+        ["2022/12/31 (Sat) 23:59", "2023/01/01 (Sun) 00:00", "2023/01/01 (Sun) 00:00"],
+        ["2023/05/20 (Sat) 18:00", "2023/05/20 (Sat) 23:59", "2023/05/20 (Sat) 09:00"],
+    ],
+)
+def test_imported_dates_anchor_a_day_and_not_a_time(run, tmp_path, stamps):
+    root = offline(make_workspace(tmp_path / "workspace", questions=0)).root
+    source = record(size=2, evidence=(0, 1), haystack_dates=stamps[:2], question_date=stamps[2])
+    assert run("import", "longmemeval", write(tmp_path / "in.json", source), "--workspace", root).code == 0
+    [history] = built(Workspace.open(root), tmp_path / "out.json", sessions=70)
+    assert all(earlier < later for earlier, later in pairwise(moments(history)))
+    by_id = dict(zip(history["haystack_session_ids"], history["haystack_dates"], strict=True))
+    given_days = [*(by_id[name] for name in source["answer_session_ids"]), history["question_date"]]
+    assert [each[:10] for each in given_days] == [each[:10] for each in stamps]
+    assert given_days == sorted(given_days)
