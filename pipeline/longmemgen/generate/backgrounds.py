@@ -19,5 +19,5 @@ async def write_background(
 ) -> Background:
     seed, words = seed_from(background_id), settings.background_words
     values = {"attribute": attribute, "words": words, "seed": seed}
-    text = await model.say(Ask(PROMPT, "background", values, seed, token_limit(words)))
+    text = await model.say(Ask(PROMPT, "background", values, seed, token_limit(words), 0.7))
     return Background(id=background_id, attribute=attribute.path, text=text)

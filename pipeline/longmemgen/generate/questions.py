@@ -18,8 +18,9 @@ ABSTENTION_PROMPT = "questions/abstention"
 
 
 class _FactDraft(BaseModel):
-    statement: Text
+    # A model that has settled on the value writes a statement that holds it; the reverse often fails.
     value: Text
+    statement: Text
 
 
 class _Draft(BaseModel):
@@ -85,6 +86,7 @@ async def _with_false_premise(question: Question, model: Model) -> Question:
 
 def _ask(item_id: str, blueprint: Blueprint, attribute: Attribute, background: Background) -> Ask:
     values = {
+        "seed": seed_from(item_id),
         "attribute": attribute,
         "background": background,
         "size": blueprint.size,

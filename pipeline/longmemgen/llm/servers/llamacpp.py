@@ -96,8 +96,9 @@ def _convert(weights: Path, out: Path, tools: Tools) -> None:
     with TemporaryDirectory(dir=out.parent) as scratch:
         full, small = Path(scratch, "full.gguf"), Path(scratch, "small.gguf")
         tools.run("Converting the weights", python, script, weights, "--outtype", "bf16", "--outfile", full)
-        # Q4_0 throughout is the format that llama.cpp runs fastest on a CPU.
-        tools.run("Quantising to Q4_0", quantize, "--pure", full, small, "Q4_0")
+        # Q4_0 runs fastest on a CPU. With the vocabulary at four bits too, SmolLM3 lapses into gibberish.
+        finer = ("--token-embedding-type", "q8_0", "--output-tensor-type", "q8_0")
+        tools.run("Quantising to Q4_0", quantize, *finer, full, small, "Q4_0")
         small.replace(out)
 
 
