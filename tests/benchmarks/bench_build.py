@@ -72,7 +72,7 @@ def main():
             print(f"{label}: {wall:.1f} s, {cpu:.1f} CPU s, {peak:.0f} MB", flush=True)
 
         print(
-            f"{'Build':<30}{'Output MB':>10}{'Seconds':>9}{'CPU s':>7}{'Floor s':>9}{'Ratio':>7}{'Peak MB':>9}"
+            f"{'Build':<30}{'File MB':>10}{'Seconds':>9}{'CPU s':>7}{'Floor s':>9}{'Ratio':>7}{'Peak MB':>9}"
         )
         seconds, missed = {}, []
         for label, (file, *flags) in BUILDS.items():

@@ -46,7 +46,9 @@ def served(command_for):
 def pipeline(folder, scale):
     order = {"questions": QUESTIONS * scale, "fillers": FILLERS * scale, "prefect": True}
     workspace = configured(folder / str(scale))
-    return served(lambda server: [*COMMAND, *arguments(workspace, server, "--concurrency", CONCURRENCY, **order)])
+    return served(
+        lambda server: [*COMMAND, *arguments(workspace, server, "--concurrency", CONCURRENCY, **order)]
+    )
 
 
 def main():
@@ -61,7 +63,9 @@ def main():
             items, rate = (QUESTIONS + FILLERS) * scale, calls / seconds
             rows.append((rate / bare, seconds / items, peak))
             each = 1000 * seconds / items
-            print(f"{items:>8,}{calls:>9,}{rate:>9.0f}{rate / bare:>9.0%}{each:>9.1f}{peak:>9.0f}", flush=True)
+            print(
+                f"{items:>8,}{calls:>9,}{rate:>9.0f}{rate / bare:>9.0%}{each:>9.1f}{peak:>9.0f}", flush=True
+            )
     (_, small_time, small_peak), (share, large_time, large_peak) = rows
     if share < MIN_RATE or max(large_time / small_time, large_peak / small_peak) > MAX_GROWTH:
         raise SystemExit(f"Missed: {MIN_RATE:.0%} of the bare rate, or flat time and memory.")

@@ -82,7 +82,7 @@ def official(folder):
     first = show("oracle + s_half: import", size, measure(*command))
     show("oracle + s_half: import again", size, measure(*command))
     print(
-        f"  import takes {first[1] / floor[1]:.1f} times the floor's CPU, in {first[2] / floor[2]:.2f} of its memory"
+        f"  against the floor: {first[1] / floor[1]:.1f}x the CPU, {first[2] / floor[2]:.2f}x the memory"
     )
 
 

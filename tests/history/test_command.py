@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import resource
 import subprocess
@@ -123,7 +124,10 @@ import os, pathlib, sys
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.history.build import Settings, build
 space, out = Workspace.open(pathlib.Path(sys.argv[1])), pathlib.Path(sys.argv[2])
-build(space, out, Settings.of(space, sessions=70), progress=lambda _, n, __: n == 4 and os.kill(os.getpid(), 9))
+def die(stage, done, total):
+    if done == 4:
+        os.kill(os.getpid(), 9)
+build(space, out, Settings.of(space, sessions=70), progress=die)
 """
 
 
@@ -133,4 +137,6 @@ def test_a_kill_leaves_the_earlier_output_and_the_next_build_tidies_up(build, wo
     killed = subprocess.run([sys.executable, "-c", KILLED_MIDWAY, workspace.root, tmp_path / "h.json"])
     assert killed.returncode == -9 and list(tmp_path.glob("*.partial"))
     assert beside_output(tmp_path) == before
+    for partial in tmp_path.glob("*.partial"):
+        os.utime(partial, (0, 0))  # a new and empty one may be another writer's
     assert build("--sessions", 70).code == 0 and not list(tmp_path.glob("*.partial"))

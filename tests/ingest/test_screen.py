@@ -34,7 +34,8 @@ HARMLESS = [
     "The host 192.168.100.200 runs 10.0.19041.1234; pi is 3.1415926535.",
     "ISBN 978-3-16-148410-0, order 4155550132, years 1999-2004, row 100 200 300 4000 500.",
     "@app.route('/') and logo@2x.png and git@github.com:a/b.git and react@18.2.0",
-    'api_key = "YOUR_API_KEY_GOES_RIGHT_HERE"; password = request.form1.password; task-management-for-Teams-2024',
+    'api_key = "YOUR_API_KEY_GOES_RIGHT_HERE"; password = request.form1.password',
+    "task-management-for-Teams-2024",
     "postgres://user:password@localhost/db, key = sha256_of_the_whole_document(text)",
 ]
 

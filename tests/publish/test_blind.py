@@ -37,7 +37,9 @@ def test_nothing_else_that_is_published_gives_a_blind_split_away(publish, worksp
     blind = json.loads(files["json/sessions_20_blind_test.json"])
     key = json.loads((keys / "sessions_20_blind_test.json.key.json").read_text())["questions"]
     with workspace.store() as store:
-        shared = {item.record.turns[0].content for item in store.filler() if item.record.source != "simulated"}
+        shared = {
+            item.record.turns[0].content for item in store.filler() if item.record.source != "simulated"
+        }
     openings = {text_of(turns)[0] for history in blind for turns in history["haystack_sessions"]} - shared
     seed = json.loads((keys / "sessions_20_blind_test.json.manifest.json").read_text())["seed"]
     secrets = {*openings, *(each["question_id"] for each in key.values()), str(seed)}
@@ -57,7 +59,9 @@ def test_what_was_released_openly_is_never_held_out(publish, hub):
 def test_an_open_split_keeps_its_sides_from_version_to_version(publish, hub):
     for version, seed in (("1.0.0", 1), ("1.0.1", 2)):
         assert publish(version, "--test-share", 0.5, "--seed", seed).code == 0
-    one, other = (json.loads(hub.repos["owner/name"].files(tag)["release.json"]) for tag in ("v1.0.0", "v1.0.1"))
+    one, other = (
+        json.loads(hub.repos["owner/name"].files(tag)["release.json"]) for tag in ("v1.0.0", "v1.0.1")
+    )
     assert (one["splits"], one["canary"]) == (other["splits"], other["canary"])
 
 

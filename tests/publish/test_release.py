@@ -20,7 +20,8 @@ LOAD = """
 import json, sys
 from datasets import load_dataset
 def rows(name, config, **more):
-    return [[row["question_id"], len(row["haystack_sessions"])] for row in load_dataset(name, config, **more)["test"]]
+    split = load_dataset(name, config, **more)["test"]
+    return [[row["question_id"], len(row["haystack_sessions"])] for row in split]
 print(json.dumps([rows(name, config, **more) for name, config, more in json.loads(sys.argv[1])]))
 """
 
@@ -79,7 +80,9 @@ def test_a_release_rebuilds_from_its_own_corpus(publish, run, hub, tmp_path, fla
     rebuild = ("build", "--from-manifest", tmp_path / "manifest.json", "--out", tmp_path / "h.json", *copy)
     assert run(*rebuild).code == 0 and (tmp_path / "h.json").read_bytes() == files[name]
     assert run(*rebuild, "--sessions", 30).code == 0
-    plain = run("import", "longmemeval", f"hf://owner/name@v1.0.0/{name}", "--workspace", tmp_path / "w", "--json")
+    plain = run(
+        "import", "longmemeval", f"hf://owner/name@v1.0.0/{name}", "--workspace", tmp_path / "w", "--json"
+    )
     assert plain.json["questions"] == len(json.loads(files[name]))
 
 
@@ -141,7 +144,10 @@ def test_unreviewed_items_need_a_flag_and_the_card_says_so(publish, workspace, h
     assert publish("1.0.0", "--allow-unreviewed").code == 0
     _, front, body = hub.repos["owner/name"].files()["README.md"].decode().split("---\n", 2)
     assert "No person reviewed 1 of its questions and 1 of" in body and "| People | 14 | 22 |" in body
-    assert [each["config_name"] for each in yaml.safe_load(front)["dataset_info"]] == ["oracle", "sessions_20"]
+    assert [each["config_name"] for each in yaml.safe_load(front)["dataset_info"]] == [
+        "oracle",
+        "sessions_20",
+    ]
 
 
 def test_audit_errors_block_a_release(publish, hub, tmp_path, monkeypatch):

@@ -21,12 +21,14 @@ def write(body):
     if "You check a memory test" in system:
         return json.dumps({"verdict": "none", "quote": ""})
     if "Make a question unanswerable" in system:
-        premise = word(rng)
-        return json.dumps({"premise": premise, "question": f"What did I pay for my {premise}?"})
+        old = re.findall(r"\b(?:[bdfgklmnprtvz][aeiou]){3}\b", last)[-1]
+        return json.dumps({"old": old, "new": word(rng)})
     if "You write test questions" in system:
         return json.dumps(_draft(system, last.splitlines()[-1], rng))
     if told := re.search(r"(?:Mention|word for word): (.*?)\)?$", last):
         return f"What about {filler}? {told[1]}"
+    if last.startswith("Cue:"):
+        return f"What about {filler}?"
     return f"I wonder about {filler}."
 
 

@@ -122,7 +122,9 @@ def _repeat(like: Manifest, length: dict[str, Any], rest: dict[str, Any]) -> Set
     return was.changed(**length) if any(value is not None for value in length.values()) else was
 
 
-def with_screen_model(space: Workspace, settings: Settings, flags: dict[str, Any]) -> tuple[Settings, OpenModel]:
+def with_screen_model(
+    space: Workspace, settings: Settings, flags: dict[str, Any]
+) -> tuple[Settings, OpenModel]:
     from longmemgen.llm.settings import Settings as ModelSettings
 
     server = ModelSettings.load(space.root, role="checker", **flags)

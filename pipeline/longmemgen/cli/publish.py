@@ -34,7 +34,8 @@ def publish(
     tokens: Annotated[list[int] | None, _option("Contents", "An extra length.", metavar="N")] = None,
     seed: Annotated[int, _option("Contents", "For histories and the split. Default: 0.", metavar="N")] = 0,
     origin: Annotated[
-        str | None, _option("Contents", "Needed where a workspace has both.", metavar="generated|imported|all")
+        str | None,
+        _option("Contents", "Needed where a workspace has both.", metavar="generated|imported|all"),
     ] = None,
     test_share: Annotated[
         float | None, _option("Contents", "Split into dev and this share of test.", metavar="SHARE")
@@ -111,10 +112,10 @@ def _summary(done: Published, out: Path | None, public: bool) -> Iterator[str]:
         seen = "public" if public else "private"
         yield f"Released {release.repo} ({seen}) as v{release.version}, commit {done.commit}."
     for each in done.editions:
-        made = each.manifest
-        yield f"  {each.config} / {each.split}: {made.questions:,} questions, {made.bytes / 1e6:,.1f} MB of JSON"
+        count, megabytes = each.manifest.questions, each.manifest.bytes / 1e6
+        yield f"  {each.config} / {each.split}: {count:,} questions, {megabytes:,.1f} MB of JSON"
     if changes.since:
         counts = f"{len(changes.added)} added, {len(changes.removed)} removed, {len(changes.corrected)}"
         yield f"Questions since {changes.since}: {counts} corrected."
     if done.keys:
-        yield f"The test split's keys, manifests and corpus are in {done.keys}. Back them up; never share them."
+        yield f"The test split's keys, manifests and corpus are in {done.keys}. Back them up, in private."

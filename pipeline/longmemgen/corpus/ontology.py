@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import yaml
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.corpus.records import Record, Text
@@ -33,8 +33,8 @@ class Attribute:
 class _File(Record):
     format_version: Literal[1] = 1
     replace: bool = False
-    attributes: dict[Text, Text] = {}
-    conflict_groups: dict[Text, list[Text]] = {}
+    attributes: dict[Text, Text] = Field(default_factory=dict)
+    conflict_groups: dict[Text, list[Text]] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)

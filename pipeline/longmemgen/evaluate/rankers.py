@@ -27,7 +27,7 @@ class Ranker(Protocol):
 
 
 class _Terms(dict[str, bytes]):
-    """Numbers each word by its stem, from 1, as bytes to be joined. Stop words and single letters get none."""
+    """Numbers each word by its stem, from 1, as bytes to be joined. Stop words and lone letters get none."""
 
     def __init__(self) -> None:
         import Stemmer

@@ -11,10 +11,12 @@ from longmemgen.corpus.ontology import Attribute
 from longmemgen.corpus.records import Background, Derivation, Fact, Flag, Question, Rejected, Text
 from longmemgen.generate.blueprints import Blueprint
 from longmemgen.generate.question_checks import check_question
-from longmemgen.generate.wording import without_dates
+from longmemgen.generate.wording import as_stated, without_dates
 from longmemgen.llm.model import Ask, BadReply, Model
 
 ABSTENTION_PROMPT = "questions/abstention"
+# Here a value only names its thing, so fewer words do as well.
+_NAMING = ("count", "order", "rubric", "time_between", "time_since")
 
 
 class _FactDraft(BaseModel):
@@ -32,8 +34,8 @@ class _QuestionDraft(_Draft):
 
 
 class _PremiseDraft(BaseModel):
-    premise: Text
-    question: Text
+    old: Text
+    new: Text
 
 
 async def propose_question(
@@ -80,8 +82,10 @@ def bad_reply(item_id: str, stage: str, error: BadReply) -> Rejected:
 async def _with_false_premise(question: Question, model: Model) -> Question:
     ask = Ask(ABSTENTION_PROMPT, "question", {"question": question}, seed_from(question.id), 200, 0.6)
     draft = await model.ask(ask, _PremiseDraft)
-    derivation = Derivation(operation="absent", premise=draft.premise)
-    return question.model_copy(update={"text": draft.question, "derivation": derivation})
+    # Asked to reword the question itself, a small model hands it back unchanged.
+    text = re.sub(rf"(?<!\w){re.escape(draft.old)}(?!\w)", lambda _: draft.new, question.text, flags=re.I)
+    derivation = Derivation(operation="absent", premise=draft.new)
+    return question.model_copy(update={"text": text, "derivation": derivation})
 
 
 def _ask(item_id: str, blueprint: Blueprint, attribute: Attribute, background: Background) -> Ask:
@@ -106,6 +110,8 @@ def _facts(draft: _Draft, blueprint: Blueprint) -> tuple[Fact, ...]:
     for index, fact in enumerate(draft.facts):
         happened, told = blueprint.days[index] if blueprint.days else (None, None)
         value = re.sub(r"(?<!\.\w)\.$", "", fact.value) or fact.value
+        if blueprint.operation in _NAMING:
+            value = as_stated(value, fact.statement)
         statement = without_dates(fact.statement, keep=value)
         facts.append(
             Fact(

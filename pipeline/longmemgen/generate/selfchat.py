@@ -10,7 +10,7 @@ from longmemgen.corpus.hashing import seed_from
 from longmemgen.corpus.ontology import Attribute
 from longmemgen.corpus.records import Background, Fact, Question, Role, Session, Source, Turn
 from longmemgen.generate.backgrounds import token_limit
-from longmemgen.generate.session_checks import check_span, check_turn, labelled, locate
+from longmemgen.generate.session_checks import check_request, check_span, check_turn, labelled, locate
 from longmemgen.generate.settings import Settings
 from longmemgen.generate.wording import holds, tokens
 from longmemgen.llm.calls import Message
@@ -21,7 +21,9 @@ STAND_IN_PROMPTS = ("chat/stand_in", "chat/assistant")
 
 _TRIES_PER_TURN = 3
 _USER_WORDS = 40
-_SPEAKER_LABEL = re.compile(r"^\W*(?:user|assistant|me|you|message)\W{0,2}:\W{0,2}?\s*", re.IGNORECASE)
+_SPEAKER_LABEL = re.compile(
+    r"^\W*(?:user|assistant|me|you|message|question|mention|cue)\W{0,2}:\W{0,2}?\s*", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ async def write_session(script: Script, settings: Settings, model: Model) -> Ses
 
     def faults(turn: Turn, tells: bool) -> int:
         found = len(check_turn(len(turns), turn, fact, script.question))
+        if script.question is None:
+            return found  # no answer rests on filler, so a paraphrase will do
         if not tells:
             # Said early or by the wrong side, the value would give the question a second, unlabelled source.
             return found + (len(turns) < 2 * telling_round + 2 and _early(turn, turns, fact))
@@ -103,15 +107,19 @@ async def write_stand_in(
         ask = (
             _assistant_ask(turns, values | {"fact": None}, settings)
             if number % 2
-            else Ask("chat/stand_in", "stand_in", values, 0, token_limit(_USER_WORDS))
+            else Ask("chat/stand_in", "stand_in", values, 0, token_limit(0), 0.6)
         )
         ask = replace(ask, role="stand_in")
-        turns.append(
-            await _best_turn(ask, seed, turns, model, lambda turn: len(check_turn(0, turn, None, None)))
-        )
+        turns.append(await _best_turn(ask, seed, turns, model, _stand_in_faults))
+        if _stand_in_faults(turns[-1]):
+            break  # the checks will reject it, so the rest would be wasted
     return Session(
         id=session_id, source=source, turns=tuple(turns), model=model.backend.model_name("stand_in")
     )
+
+
+def _stand_in_faults(turn: Turn) -> int:
+    return len(check_turn(0, turn, None, None) + check_request(0, turn))
 
 
 def _assistant_ask(turns: list[Turn], values: dict[str, object], settings: Settings) -> Ask:

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 
 from longmemgen.corpus.derive import NotDerivable, gold_answer
-from longmemgen.corpus.records import Fact, Flag, Question, Session, Span, Turn
+from longmemgen.corpus.records import STAND_IN_FOR, Fact, Flag, Question, Session, Span, Turn
 from longmemgen.generate.wording import PAST_DATE, content_words, holds, sentence_bounds, tokens
 
-_OTHER_SPEAKER = re.compile(r"(?:^|\n)\W*(?:user|assistant|human|ai|system)\W{0,2}:", re.IGNORECASE)
+_OTHER_SPEAKER = re.compile(r"(?:^|\n)\W*(?:user|assistant|chatbot|human|ai|system)\W{0,2}:", re.IGNORECASE)
 _SOUNDS_LIKE_ASSISTANT = re.compile(
     r"""\bas\ an\ ai\b|\blanguage\ model\b|\bhow\ (?:can|may)\ I\ (?:help|assist)\ you\b|\bthe\ user\b
     |\bI(?:['’]d|['’]m|\ would|\ am)\ (?:be\ )?(?:happy|glad|here)\ to\ (?:help|assist)\b
     |\bhere\ are\ (?:some|a\ few)\ (?:tips|ideas|suggestions)\b|\bI(?:['’]d)?\ (?:recommend|suggest)\b
+    |\bthe\ chatbot\b|\ba\ follow-up\ question\ (?:for|to|could|might)\b|\bnever\ to\ be\ repeated\b
     |\bwould\ you\ like\ me\ to\b|\byou\ (?:could|might|should)\ (?:try|consider|want)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -19,6 +20,7 @@ _SOUNDS_LIKE_USER = re.compile(
     r"\b(?:can|could) you (?:help|recommend|suggest)\b[^.?!\"]*\bme\b", re.IGNORECASE
 )
 _ENDS_MID_SENTENCE = re.compile(r"(?:[,;:(]|\b(?:and|or|the|a|to|of|with|that|for|but))\s*$")
+_ABOUT_THE_CUE = re.compile(r"\b(?:cue|question:|(?:the|this|short) question)", re.IGNORECASE)
 _ORDINALS = {"second": "2", "third": "3", "fourth": "4", "fifth": "5", "sixth": "6"}
 _MAX_SPAN_SENTENCES = 3
 
@@ -57,7 +59,17 @@ def check_session(session: Session, question: Question | None) -> list[Flag]:
         flags.append(Flag(code="roles-broken", message="The user and the assistant do not take turns."))
     for number, turn in enumerate(session.turns):
         flags += check_turn(number, turn, fact, question)
+        if session.source in STAND_IN_FOR:
+            flags += check_request(number, turn)
     return flags
+
+
+def check_request(number: int, turn: Turn) -> list[Flag]:
+    """In a stand-in the user only asks. A small model often answers instead, or talks about its cue."""
+    asks = turn.content.endswith("?") and "\n" not in turn.content and not _ABOUT_THE_CUE.search(turn.content)
+    if turn.role != "user" or asks:
+        return []
+    return [Flag(code="roles-broken", message=f"Turn {number} is not one plain question.")]
 
 
 def check_turn(number: int, turn: Turn, fact: Fact | None, question: Question | None) -> list[Flag]:

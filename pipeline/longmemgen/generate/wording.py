@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from longmemgen.corpus.dates import MONTHS, WEEKDAYS
 from longmemgen.corpus.quantities import with_digits
@@ -23,6 +23,7 @@ _SPELLINGS = [
         (r"['’]s\b", ""),
     )
 ]
+_LONGEST_VALUE = 20  # words
 _TOKEN = re.compile(r"\d+(?:[.:]\d+)*|[^\W\d_]+")
 _DETERMINERS = frozenset({"a", "an", "the", "my", "our", "your"})
 _COMMON = """a about after ago all altogether am an and any are as at be been before between by can could
@@ -62,6 +63,15 @@ def holds(text: str, value: str) -> bool:
     return bool(wanted.strip()) and wanted in _joined(text)
 
 
+def as_stated(value: str, statement: str) -> str:
+    """The longest run of the value's words that the statement has, for a model that paraphrased the rest."""
+    words = value.split()[:_LONGEST_VALUE]
+    runs = (words[start:end] for start, end in combinations(range(len(words) + 1), 2))
+    named = (" ".join(run) for run in runs if content_words(run[0]) and content_words(run[-1]))
+    stated = [run for run in named if holds(statement, run)]
+    return value if holds(statement, value) else max(stated, key=len, default=value)
+
+
 def _joined(text: str) -> str:
     return f" {' '.join(word for word in tokens(text) if word not in _DETERMINERS)} "
 
@@ -77,7 +87,8 @@ def sentence_bounds(text: str) -> list[tuple[int, int]]:
 
 def without_dates(statement: str, keep: str) -> str:
     """Take out the dates that a model made up, unless they are part of the value `keep`."""
-    bare = PAST_DATE.sub("", statement)
+    # A possessive, as in "in January's sales", cannot go without breaking the sentence.
+    bare = PAST_DATE.sub(lambda date: date[0] * statement.startswith(("'", "’"), date.end()), statement)
     bare = re.sub(r"\s+(?=[\s.,!])", "", bare).strip(" ,").replace(",.", ".")
     return bare[:1].upper() + bare[1:] if holds(bare, keep) else statement
 

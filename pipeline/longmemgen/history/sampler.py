@@ -138,7 +138,7 @@ def _with_sibling(stock: Stock, shuffled: NDArray[np.int64], aim: Sequence[int])
     """Evidence sessions are siblings, and so alike in ways that words do not measure. These are too."""
     sibling, likeness = stock.kin[shuffled].T
     fitting = shuffled[(sibling != shuffled) & (abs(likeness - aim[0]) <= _SLACK)]
-    return fitting[_shortfall(stock, fitting, aim) == 0]
+    return np.compress(_shortfall(stock, fitting, aim) == 0, fitting)
 
 
 def _lazily(sessions: NDArray[np.int64]) -> Iterator[int]:

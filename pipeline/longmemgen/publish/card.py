@@ -86,7 +86,8 @@ def _metadata(options: Options, licence: str, questions: int, editions: Sequence
     features = {name: Features.from_arrow_schema(schema(hidden)) for name, hidden in blind.items()}
     infos = {name: DatasetInfo(config_name=name, features=each) for name, each in features.items()}
     DatasetInfosDict(infos).to_dataset_card_data(data)
-    return dict(data.to_dict())
+    metadata: dict[str, Any] = yaml.safe_load(data.to_yaml())
+    return metadata
 
 
 def _environment() -> jinja2.Environment:

@@ -37,7 +37,8 @@ class Contents:
 
     def item_ids(self) -> frozenset[str]:
         """The store's ids of the questions and their evidence."""
-        return frozenset(item.record.id for case in self.cases for item in (case.question, *case.evidence))
+        evidence = (item.record.id for case in self.cases for item in case.evidence)
+        return frozenset((*(case.question.record.id for case in self.cases), *evidence))
 
     def selection(self, meta: dict[str, Any] | None) -> Selection:
         backgrounds = {name for case in self.cases if (name := case.question.record.background_id)}

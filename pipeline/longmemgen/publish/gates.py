@@ -34,7 +34,7 @@ def audit_errors(edition: Edition) -> str | None:
         for code in audit.errors
         for name, detail in list(audit.details[code].items())[:1]
     )
-    return f"The audit of {edition.json} found errors: {found}. Correct or reject those with `longmemgen review`."
+    return f"The audit of {edition.json} found errors: {found}. Correct those with `longmemgen review`."
 
 
 def cautions(everything: Contents, sides: Sides, imports: Sequence[dict[str, Any]]) -> Iterator[str]:
@@ -45,6 +45,6 @@ def cautions(everything: Contents, sides: Sides, imports: Sequence[dict[str, Any
     known = [each["source"] for each in imports if each["format"] in ("longmemeval", "corpus")]
     if sides.hidden and known:
         yield (
-            f"The blind split draws on what was imported from {', '.join(known)}. If that is public, a reader "
+            f"The blind split draws on imports from {', '.join(known)}. If that is public, a reader "
             "can look its questions up, or subtract its filler and be left with the evidence."
         )

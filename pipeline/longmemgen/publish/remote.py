@@ -86,7 +86,7 @@ def _is_tagged(repo: str, version: str) -> bool:
 def upload(remote: Remote, folder: Path, version: str, public: bool) -> str:
     """Returns the commit. The tag comes last and names that commit, so it never lies on partial data."""
     api, names = HfApi(), files_in(folder)
-    operations = [
+    operations: list[CommitOperationAdd | CommitOperationDelete] = [
         *(CommitOperationAdd(name, folder / name) for name in names),
         *(CommitOperationDelete(name) for name in sorted(remote.ours - set(names))),
     ]

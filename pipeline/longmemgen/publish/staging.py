@@ -20,7 +20,9 @@ def shared_index(workspace: Workspace, folder: Path, settings: Defaults, progres
             path.unlink()
 
 
-def stage(workspace: Workspace, selection: snapshot.Selection, index: Path, corpus: Path, root: Path) -> Workspace:
+def stage(
+    workspace: Workspace, selection: snapshot.Selection, index: Path, corpus: Path, root: Path
+) -> Workspace:
     """Write the selection to `corpus`, and import that into a new workspace at `root`."""
     corpus.mkdir(parents=True)
     snapshot.write_snapshot(workspace, corpus, None, selection)
