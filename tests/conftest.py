@@ -11,8 +11,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 os.environ.update(DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1", PREFECT_SERVER_ANALYTICS_ENABLED="false")
-for name in [name for name in os.environ if name.startswith("OPENAI_") or name == "PREFECT_API_URL"]:
-    del os.environ[name]
+os.environ.pop("PREFECT_API_URL", None)
+# Only the live test may reach the developer's own server.
+USERS_MODEL = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
 
 
 @pytest.fixture

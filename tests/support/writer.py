@@ -21,7 +21,7 @@ def write(body):
     if "You check a memory test" in system:
         return json.dumps({"verdict": "none", "quote": ""})
     if "Make a question unanswerable" in system:
-        old = re.findall(r"\b(?:[bdfgklmnprtvz][aeiou]){3}\b", last)[-1]
+        *_, old = ["thing", *re.findall(r"\b(?:[bdfgklmnprtvz][aeiou]){3}\b", last)]
         return json.dumps({"old": old, "new": word(rng)})
     if "You write test questions" in system:
         return json.dumps(_draft(system, last.splitlines()[-1], rng))

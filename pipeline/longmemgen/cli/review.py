@@ -204,7 +204,9 @@ def _for_each(desk: Desk, ids: list[str], act: Callable[[Item[Any]], Item[Any]],
 def _report(desk: Desk, items: list[Item[Any]], as_json: bool, *, details: bool = False) -> None:
     from longmemgen.review.views import remark, view
 
-    shown: list[dict[str, Any]] = [view(desk.store, item) | {"note": remark(desk.store, item)} for item in items]
+    shown: list[dict[str, Any]] = [
+        view(desk.store, item) | {"note": remark(desk.store, item)} for item in items
+    ]
     if as_json:
         names = ("id", "what", "state", "decided_by", "edited", "hash", "answer", "flags", "note")
         print_json({"items": [{name: each.get(name) for name in names} for each in shown]})
