@@ -81,9 +81,7 @@ def official(folder):
     command = [*COMMAND, "import", "longmemeval", *files, "--workspace", folder / "official"]
     first = show("oracle + s_half: import", size, measure(*command))
     show("oracle + s_half: import again", size, measure(*command))
-    print(
-        f"  against the floor: {first[1] / floor[1]:.1f}x the CPU, {first[2] / floor[2]:.2f}x the memory"
-    )
+    print(f"  against the floor: {first[1] / floor[1]:.1f}x the CPU, {first[2] / floor[2]:.2f}x the memory")
 
 
 def growth(folder, form, make, counts, texts):

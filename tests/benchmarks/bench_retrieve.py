@@ -85,9 +85,7 @@ def main():
         f"retrieve: BM25 by session, {result['questions']} histories, {result['scored']} scored (CPU seconds)"
     )
     print(f"  recall_all@5    {result['recall_all@5']:.3f}  (rank_bm25: {recall:.3f}; target: 0.80)")
-    print(
-        f"  file to scores  {ours:.2f} s against {plain:.2f} s: {ours / plain:.2f}x  (target: at most 1)"
-    )
+    print(f"  file to scores  {ours:.2f} s against {plain:.2f} s: {ours / plain:.2f}x  (target: at most 1)")
     print(
         f"  as a process    {ours_whole:.2f} s against {plain_whole:.2f} s: {ours_whole / plain_whole:.2f}x"
     )

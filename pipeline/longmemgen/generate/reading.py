@@ -32,9 +32,6 @@ async def read_session(session: Session, question: Question, model: Model) -> li
 
 
 def _only_restates(quote: str, question: Question) -> bool:
-    """Small models often report the very fact that the session is meant to hold."""
-    words = content_words(quote)
-    known = (
-        content_words(f"{fact.statement} {fact.date_phrase or ''} by the way") for fact in question.facts
-    )
-    return bool(words) and any(words <= each for each in known)
+    """Small models often report the very facts that they were given as known."""
+    known = " ".join(f"{fact.statement} {fact.date_phrase or ''}" for fact in question.facts)
+    return set() < content_words(quote) <= content_words(f"{known} by the way")
