@@ -26,7 +26,11 @@ _MAX_SPAN_SENTENCES = 3
 
 
 def locate(turns: Sequence[Turn], fact: Fact) -> Span | None:
-    """The first, shortest run of sentences in which the speaker gives the value and the date phrase."""
+    """The first, shortest run of sentences that states the fact; failing that, its value and date phrase."""
+    return min(_mentions(turns, fact), key=lambda span: any(check_span(span.quote, fact)), default=None)
+
+
+def _mentions(turns: Sequence[Turn], fact: Fact) -> Iterator[Span]:
     for number, turn in enumerate(turns):
         if turn.role != fact.speaker or not _states(turn.content, fact):
             continue
@@ -34,8 +38,7 @@ def locate(turns: Sequence[Turn], fact: Fact) -> Span | None:
         for width in range(_MAX_SPAN_SENTENCES):
             for (start, _), (_, end) in zip(bounds, bounds[width:], strict=False):
                 if _states(turn.content[start:end], fact):
-                    return Span(turn=number, quote=turn.content[start:end])
-    return None
+                    yield Span(turn=number, quote=turn.content[start:end])
 
 
 def labelled(session: Session, span: Span | None) -> Session:
