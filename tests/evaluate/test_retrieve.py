@@ -155,9 +155,10 @@ def test_conformance_check_names_the_broken_rule(run, system, broken):
     assert (result.code, broken in failed) == ((1, True) if broken else (0, False))
 
 
-def test_documented_example_is_the_shipped_one():
-    page = (Path(__file__).parents[2] / "docs" / "memory-systems.md").read_text()
-    assert Path(example.__file__).read_text().split('"""\n\n')[1] in page
+def test_the_documented_example_conforms(run, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "evaluate.md").read_text(encoding="utf-8")
+    (tmp_path / "newest.py").write_text(page.split("```python")[1].split("```")[0])
+    assert run("check-memory", f"{tmp_path / 'newest.py'}:Newest", "--json").json["conforms"]
 
 
 def test_report_scores_shared_questions_and_notices_unnested_histories(run, tmp_path):

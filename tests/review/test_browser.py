@@ -86,7 +86,7 @@ def open_tab(browser, server):
 
 def test_a_keyboard_only_pass(open_tab, store, ids):
     tab = open_tab()
-    expect(tab.page.get_by_label("Name")).to_be_focused()
+    expect(tab.page.get_by_role("textbox", name="Name")).to_be_focused()
     tab.type("r1")
     tab.press("Enter")
     tab.sees("#side", "Up next")

@@ -128,7 +128,8 @@ class Publisher:
                 editions.append(press.edition(staged, length, split, settings))
                 self._gate(gates.audit_errors(editions[-1]))
             staging.add_index(staged, corpus, self.settings)
-        return sorted(editions[::-1], key=lambda each: each.manifest.settings.blind)
+        editions.reverse()
+        return sorted(editions, key=lambda each: each.manifest.settings.blind)
 
     def _orders(self, sides: Sides, ledger: Ledger, blind: bool) -> Iterator[tuple[str, str, Settings]]:
         for length in self.options.lengths:

@@ -69,7 +69,8 @@ def read_sheet(path: Path) -> Sheet:
 
 def _needs_apostrophe(text: str) -> bool:
     text = text.lstrip("'")
-    return bool(_FORMULA.match(text) or (_CONVERTIBLE.fullmatch(text) and not _PLAIN_NUMBER.fullmatch(text)))
+    convertible = _CONVERTIBLE.fullmatch(text) and not _PLAIN_NUMBER.fullmatch(text)
+    return bool(text.strip() and (_FORMULA.match(text) or convertible))
 
 
 def _as_cell(text: str) -> str:
