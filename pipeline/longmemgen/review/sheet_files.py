@@ -68,9 +68,9 @@ def read_sheet(path: Path) -> Sheet:
 
 
 def _needs_apostrophe(text: str) -> bool:
-    text = text.lstrip("'")
+    text = text.lstrip("'").rstrip()
     convertible = _CONVERTIBLE.fullmatch(text) and not _PLAIN_NUMBER.fullmatch(text)
-    return bool(text.strip() and (_FORMULA.match(text) or convertible))
+    return bool(text and (_FORMULA.match(text) or convertible))
 
 
 def _as_cell(text: str) -> str:
@@ -79,7 +79,7 @@ def _as_cell(text: str) -> str:
 
 def _from_cell(cell: str) -> str:
     text = cell.lstrip(" \xa0")
-    return text[1:] if text.startswith("'") and _needs_apostrophe(text.rstrip() or text) else cell
+    return text[1:] if text.startswith("'") and _needs_apostrophe(text) else cell
 
 
 def _column(title: str) -> str:
