@@ -128,10 +128,9 @@ class _Bill:
 
     def stand_ins(self, count: float) -> None:
         for share, turns in self._rounds():
-            self._add(
-                "stand_in", "chat/stand_in", count * share, self._user_words * _TOKENS_PER_WORD, turns=turns
-            )
-            self._reply("stand_in", count * share, turns)
+            calls = count * share * _TRIES_PER_TURN
+            self._add("stand_in", "chat/stand_in", calls, self._user_words * _TOKENS_PER_WORD, turns=turns)
+            self._reply("stand_in", calls, turns)
 
     def total(self) -> dict[ModelRole, Usage]:
         for (prompt, size, with_question), count in self._drafts.items():
