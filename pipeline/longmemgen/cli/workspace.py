@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, err, plain, print_json, say
-from longmemgen.cli.imports import describe_added
 from longmemgen.corpus.errors import BadInput
 
 app = typer.Typer()
@@ -45,7 +44,8 @@ def init(
 
 
 def _from_starter(root: Path) -> list[str]:
-    from longmemgen.corpus.workspace import shipped
+    from longmemgen.corpus.ready import cases
+    from longmemgen.corpus.workspace import Workspace, shipped
     from longmemgen.ingest.batch import importing
     from longmemgen.ingest.sources import resolve
     from longmemgen.publish.corpus import add_corpus
@@ -60,7 +60,10 @@ def _from_starter(root: Path) -> list[str]:
                 f"add the starter to this one with `longmemgen import corpus {folder}`."
             )
         add_corpus(batch, resolve(str(folder)))
-    lines = [f"Made the workspace {root} from the starter corpus: {describe_added(batch.report)}."]
+    with Workspace(root).store() as store:
+        ready = sum(case.ready for case in cases(store))
+    held = f"{ready} questions ready to build, and {batch.report.filler.total()} filler sessions"
+    lines = [f"Made the workspace {root} from the starter corpus: {held}."]
     if batch.report.filler["tasks"] or batch.report.filler["knowledge"]:
         lines.append(_STAND_INS)
     return lines
