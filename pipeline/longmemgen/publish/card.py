@@ -38,7 +38,8 @@ def write_card(
 ) -> str:
     questions = [case.question.record for cases in sides.splits.values() for case in cases]
     sources = {each.source for side in (sides.shown, sides.hidden) if side for each in side.filler}
-    models = sorted({name for each in editions for name in each.manifest.models.generation})
+    credited = {names for each in editions for names in each.manifest.models.generation}
+    models = sorted({name for names in credited for name in names.split(" + ")})
     licence = "other" if any(each["format"] != "corpus" for each in provenance.imports) else options.licence
     template = _environment().from_string((files("longmemgen.publish") / "card.md.j2").read_text("utf-8"))
     body = template.render(
