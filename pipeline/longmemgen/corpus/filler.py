@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 AnyTurn = Turn | Mapping[str, Any]
 
 PARTS_KEY = "filler_parts"
+# Ids like chat_1 to chat_900 share a stem without being about one thing.
+LARGEST_FAMILY = 24
 _PREFIXED: tuple[Source, ...] = ("sharegpt", "ultrachat", "tasks", "knowledge")
 _SIBLING = re.compile(r"(.+)_\d+")
 

@@ -13,6 +13,7 @@ from typing import Any
 import orjson
 
 from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.reviewed import cohen_kappa
 from longmemgen.evaluate.gold import Gold, read_gold
 from longmemgen.evaluate.judge import Judge, Verdict
 from longmemgen.evaluate.records import Response, read_responses
@@ -143,11 +144,9 @@ async def agreement(
         (bool(ours.label), bool(theirs.verdict)) for ours, (_, theirs) in zip(verdicts, judged, strict=True)
     ]
     cells, agreed = Counter(pairs), Rate.of(ours == theirs for ours, theirs in pairs)
-    ours, theirs = (sum(side) / len(pairs) for side in zip(*pairs, strict=True))
-    chance = ours * theirs + (1 - ours) * (1 - theirs)
     return {
         "agreement": agreed.as_rate(),
-        "kappa": (agreed.hits / agreed.total - chance) / (1 - chance) if chance < 1 else None,
+        "kappa": cohen_kappa(pairs),
         "only_this_judge_accepts": cells[True, False],
         "only_the_file_accepts": cells[False, True],
         "unparseable": sum(verdict.label is None for verdict in verdicts),

@@ -10,7 +10,7 @@ import orjson
 
 from longmemgen.corpus.derive import NotDerivable, gold_answer
 from longmemgen.corpus.errors import BadInput
-from longmemgen.corpus.filler import group_of, source_of, text_digest
+from longmemgen.corpus.filler import LARGEST_FAMILY, group_of, source_of, text_digest
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.ready import Case, cases
 from longmemgen.corpus.records import Question, Session
@@ -18,8 +18,6 @@ from longmemgen.corpus.workspace import Workspace
 from longmemgen.history.pack import Entry, imported_filler, session_json
 
 _TELLING = re.compile(r"answer_?|_abs(?=_|$)", re.IGNORECASE)
-# Ids like chat_1 to chat_900 share a stem without being about one thing.
-_LARGEST_FAMILY = 24
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,7 @@ class Pool:
 
     def siblings(self, entry: Entry) -> set[int]:
         members = self._families[family(entry)]
-        return members if len(members) <= _LARGEST_FAMILY else set()
+        return members if len(members) <= LARGEST_FAMILY else set()
 
     def conflicts(self, subject: Subject, attributes: Iterable[str]) -> set[int]:
         """What is known to conflict: the evidence, its copies and siblings, and sessions on `attributes`."""

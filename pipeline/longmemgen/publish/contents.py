@@ -16,8 +16,6 @@ from longmemgen.corpus.store import Item, Store
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.ingest.snapshot import Selection
 
-VOUCHERS = ("person", "authors", "model", "check")
-
 
 class Spare(NamedTuple):
     """A filler session, without its text."""
@@ -27,7 +25,6 @@ class Spare(NamedTuple):
     group: str | None
     digest: str
     imported: bool
-    model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,7 @@ def gather(workspace: Workspace, origin: str | None) -> Contents:
     with workspace.store() as store, store.transaction(write=False):
         ready = [case for case in cases(store) if case.ready]
         generated = [
-            Spare(s.id, s.source, s.group, filler.text_digest(s.turns), False, s.model)
+            Spare(s.id, s.source, s.group, filler.text_digest(s.turns), False)
             for s in (item.record for item in store.filler() if item.state == "accepted")
         ]
     if origin is None and len({case.question.record.origin for case in ready}) > 1:
@@ -97,7 +94,7 @@ def official_ids(store: Store) -> frozenset[str]:
 
 
 def vouchers(chosen: Iterable[Case], official: frozenset[str]) -> dict[str, Counter[str]]:
-    """How many questions and evidence sessions each of VOUCHERS stands behind."""
+    """How many questions and evidence sessions a "person", "authors", "model" or "check" stands behind."""
     counts: dict[str, Counter[str]] = {"questions": Counter(), "sessions": Counter()}
     for case in chosen:
         theirs = case.question.record.id in official

@@ -1,7 +1,7 @@
 """From a workspace to a tagged release, with every cheap reason to refuse it checked first."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,6 @@ from uuid import NAMESPACE_URL, uuid5
 
 from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.hashing import digest
-from longmemgen.corpus.ready import Case
 from longmemgen.corpus.reviewed import review_figures
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.history.index import OpenModel, Progress
@@ -52,14 +51,14 @@ class Publisher:
         everything = gather(workspace, options.origin)
         with self._folder() as folder:
             ledger = Ledger.open(workspace)
+            released = everything if options.blind else ledger.without_held_out(everything)
+            provenance = self._provenance(released)
             if not options.allow_unreviewed:
-                released = everything if options.blind else ledger.without_held_out(everything)
-                self._gate(gates.unreviewed(self._provenance(released.cases).vouchers))
+                self._gate(gates.unreviewed(provenance.vouchers))
             target = None if options.out else self._open_repository()
             previous = target.previous if target else self._local_previous()
             require_later(options.version, previous)
-            sides = choose_sides(everything, options, ledger, previous)
-            provenance = self._provenance([case for each in sides.splits.values() for case in each])
+            sides = choose_sides(released, options, ledger, previous)
             for caution in gates.cautions(everything, sides, provenance.imports):
                 self.warn(caution)
             editions = self._build(folder, sides, ledger)
@@ -99,10 +98,10 @@ class Publisher:
         path = self.options.previous
         return read_release(path / RELEASE if path.is_dir() else path) if path else None
 
-    def _provenance(self, cases: Sequence[Case]) -> Provenance:
-        ids = Contents(tuple(cases), ()).item_ids()
+    def _provenance(self, released: Contents) -> Provenance:
+        ids = released.item_ids()
         with self.workspace.store() as store:
-            reviewed = vouchers(cases, official_ids(store))
+            reviewed = vouchers(released.cases, official_ids(store))
             return Provenance(reviewed, review_figures(store, ids), store.meta(IMPORTS_KEY, []))
 
     def _gate(self, problem: str | None) -> None:

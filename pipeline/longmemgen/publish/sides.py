@@ -37,16 +37,15 @@ class Sides:
 
 
 def choose_sides(contents: Contents, options: Options, ledger: Ledger, previous: Release | None) -> Sides:
+    """Unless the release is blind, `contents` must be without what the ledger holds out."""
     if options.test_share is None:
-        shown = ledger.without_held_out(contents)
-        sides = Sides(shown, None, {"test": shown.cases})
+        sides = Sides(contents, None, {"test": contents.cases})
     elif options.blind:
         parts = split(contents, options.test_share, options.seed, ledger.pins)
         sides = Sides(parts["dev"], parts["test"], {name: part.cases for name, part in parts.items()})
     else:
-        shown = ledger.without_held_out(contents)
-        parts = split(shown, options.test_share, options.seed, _earlier_sides(shown, previous))
-        sides = Sides(shown, None, {name: part.cases for name, part in parts.items()})
+        parts = split(contents, options.test_share, options.seed, _earlier_sides(contents, previous))
+        sides = Sides(contents, None, {name: part.cases for name, part in parts.items()})
     if empty := [name for name, cases in sides.splits.items() if not cases]:
         raise BadInput(
             f"The {empty[0]} split would be empty. A background's questions stay together, and a question "

@@ -5,14 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from longmemgen.corpus.filler import group_of, text_digest
+from longmemgen.corpus.filler import LARGEST_FAMILY, group_of, text_digest
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.ready import Case
 from longmemgen.publish.contents import Contents, Spare
 
 Side = Literal["dev", "test"]
-# Ids like chat_1 to chat_900 share a stem without being about one thing.
-_LARGEST_FAMILY = 24
 
 
 @dataclass
@@ -91,7 +89,7 @@ def _groups(members: list[Case | Spare]) -> list[_Group]:
             sharing[tie].append(at)
     joined = DisjointSet(range(len(members)))
     for (kind, _), places in sharing.items():
-        for at in places[1:] if kind != "family" or len(places) <= _LARGEST_FAMILY else ():
+        for at in places[1:] if kind != "family" or len(places) <= LARGEST_FAMILY else ():
             joined.merge(places[0], at)
     groups: defaultdict[int, _Group] = defaultdict(_Group)
     for at, member in enumerate(members):
