@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longmemgen.audit.temporal import check_temporal
-from longmemgen.corpus.dates import date_phrase
 from longmemgen.formats.longmemeval import Instance
+from longmemgen.text.dates import date_phrase
 from tests.support.instances import chat
 
 BETWEEN = "How many days passed between the move and the party?"

@@ -14,8 +14,8 @@ import orjson
 
 from longmemgen.audit.probes import session_key
 from longmemgen.audit.temporal import check_temporal
-from longmemgen.corpus.quantities import with_digits
 from longmemgen.formats.longmemeval import read_instances
+from longmemgen.text.quantities import with_digits
 from tests.support.cli import COMMAND, SHARED
 from tests.support.instances import record
 

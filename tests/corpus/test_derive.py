@@ -5,10 +5,10 @@ from dateutil import parser
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longmemgen.corpus.dates import WEEKDAYS, date_phrase, format_stamp, parse_stamp
-from longmemgen.corpus.derive import NotDerivable, derive
-from longmemgen.corpus.quantities import with_digits
 from longmemgen.corpus.records import Derivation, Fact
+from longmemgen.shapes.derive import NotDerivable, derive
+from longmemgen.text.dates import WEEKDAYS, date_phrase, format_stamp, parse_stamp
+from longmemgen.text.quantities import with_digits
 
 DAY = date(2023, 12, 20)
 days = st.dates(date(2020, 1, 1), date(2030, 1, 1))

@@ -5,7 +5,7 @@ import pytest
 from longmemgen.corpus.records import KINDS, Derivation, Fact, Question, Session, Span, Turn
 from longmemgen.generate.checks import check_question, check_session, labelled, locate
 from longmemgen.generate.duplicates import SeenQuestions
-from longmemgen.generate.wording import holds, without_dates
+from longmemgen.text.values import holds, without_dates
 from tests.support.corpus import make_evidence, make_question
 
 

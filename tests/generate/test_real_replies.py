@@ -5,16 +5,16 @@ from pathlib import Path
 import pytest
 import yaml
 
-from longmemgen.corpus.derive import gold_answer
 from longmemgen.corpus.ontology import Attribute
 from longmemgen.corpus.records import Background, Session, Turn
 from longmemgen.generate.blueprints import Blueprint
 from longmemgen.generate.checks import check_session
 from longmemgen.generate.questions import propose_question
 from longmemgen.generate.selfchat import tidy
-from longmemgen.generate.wording import without_dates
 from longmemgen.llm.model import Model
 from longmemgen.llm.prompts import Prompts
+from longmemgen.shapes.derive import gold_answer
+from longmemgen.text.values import without_dates
 from tests.support.writer import ScriptedBackend
 
 REPLIES = yaml.safe_load(Path(__file__).with_name("real_replies.yaml").read_text(encoding="utf-8"))

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from longmemgen.audit.run import audit_file
-from longmemgen.corpus.dates import format_stamp
 from longmemgen.corpus.ontology import Ontology
 from longmemgen.corpus.ready import cases
 from longmemgen.history.build import build
 from longmemgen.history.settings import Settings
 from longmemgen.llm.tokens import count_tokens
+from longmemgen.text.dates import format_stamp
 from tests.support.building import built, dated, filler_of, moments, text_of
 
 quick = settings(max_examples=15)

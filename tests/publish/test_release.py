@@ -8,9 +8,9 @@ import sys
 import pytest
 import yaml
 
-from longmemgen.corpus.derive import gold_answer
 from longmemgen.history import render
 from longmemgen.publish.contents import gather, official_ids, vouchers
+from longmemgen.shapes.derive import gold_answer
 from tests.support.cli import SHARED, needs_shared
 from tests.support.corpus import add, make_evidence, make_question
 from tests.support.hub import READ_TOKEN

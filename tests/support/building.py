@@ -2,9 +2,9 @@
 
 import json
 
-from longmemgen.corpus.dates import parse_stamp
 from longmemgen.history.build import build
 from longmemgen.history.settings import Settings
+from longmemgen.text.dates import parse_stamp
 
 # Every word and every run of punctuation is one token.
 _TOKENIZER = {

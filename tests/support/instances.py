@@ -4,7 +4,7 @@ import json
 from datetime import datetime, timedelta
 from random import Random
 
-from longmemgen.corpus.dates import format_stamp
+from longmemgen.text.dates import format_stamp
 
 START = datetime(2023, 5, 1, 9, 30)
 

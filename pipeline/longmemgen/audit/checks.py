@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from longmemgen.audit.findings import Fault, quoted
 from longmemgen.audit.probes import session_key
-from longmemgen.corpus.dates import WEEKDAYS, parse_stamp
 from longmemgen.formats.longmemeval import Instance, Message
+from longmemgen.text.dates import WEEKDAYS, parse_stamp
 
 _WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b", re.IGNORECASE)
 _TOKEN = re.compile(r"\w+(?:[./:,]\d+)*")  # "7/22" and "1,200" stay whole

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from longmemgen.audit.findings import Fault, quoted
-from longmemgen.corpus.derive import NotDerivable, derive, in_session_order
+from longmemgen.corpus.records import in_session_order
 from longmemgen.formats.longmemeval import Instance
 from longmemgen.formats.sidecars import QuestionFacts
+from longmemgen.shapes.derive import NotDerivable, derive
 
 
 def check_derivation(instance: Instance, recorded: QuestionFacts) -> Iterator[Fault]:

@@ -15,8 +15,8 @@ from longmemgen.audit.findings import MEANINGS, quoted, severity
 from longmemgen.audit.probes import BLIND_PROBES
 from longmemgen.audit.profile import EVIDENCE, Profile, Timeline
 from longmemgen.audit.run import Audit
-from longmemgen.formats import report as page
-from longmemgen.formats.report import Badge, Folded, Plot, Section, Table, Tiles, plot
+from longmemgen.reports import page
+from longmemgen.reports.page import Badge, Folded, Plot, Section, Table, Tiles, plot
 
 _COLOURS = {
     EVIDENCE: page.RED,

@@ -12,9 +12,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from longmemgen.audit.findings import Fault, quoted
-from longmemgen.corpus.dates import MONTHS, WEEKDAYS
-from longmemgen.corpus.quantities import with_digits
 from longmemgen.formats.longmemeval import Instance
+from longmemgen.text.dates import MONTHS, WEEKDAYS
+from longmemgen.text.quantities import with_digits
 
 _DAYS_IN = {"day": 1.0, "night": 1.0, "week": 7.0, "month": 30.44, "year": 365.25}
 _UNIT = f"({'|'.join(_DAYS_IN)})s?"

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from longmemgen.corpus.derive import in_session_order
-from longmemgen.corpus.records import Fact, Question, Session
+from longmemgen.corpus.records import Fact, Question, Session, in_session_order
 from longmemgen.corpus.store import Item, Store
 
 

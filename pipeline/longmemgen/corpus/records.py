@@ -1,12 +1,13 @@
 """What a corpus is made of. These records are stored, so their fields are a versioned format."""
 
+from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from longmemgen.corpus.dates import date_phrase
 from longmemgen.corpus.hashing import digest
+from longmemgen.text.dates import date_phrase
 
 QuestionType = Literal[
     "single-session-user",
@@ -23,8 +24,8 @@ KINDS: tuple[str, ...] = (*QUESTION_TYPES, ABSTENTION)
 
 Origin = Literal["generated", "imported"]
 Role = Literal["user", "assistant"]
-# "tasks" and "knowledge" are generated stand-ins for ShareGPT and UltraChat.
-Source = Literal["sharegpt", "ultrachat", "simulated", "tasks", "knowledge"]
+# The name of a pool of filler. "tasks" and "knowledge" are generated stand-ins for ShareGPT and UltraChat.
+Source = str
 STAND_IN_FOR: dict[Source, Source] = {"tasks": "sharegpt", "knowledge": "ultrachat"}
 Operation = Literal[
     "lookup",
@@ -95,6 +96,13 @@ class Fact(Record):
     def date_phrase(self) -> str | None:
         """How the speaker refers to the day, such as "last Tuesday"."""
         return date_phrase(self.happened, self.told) if self.happened and self.told else None
+
+
+def in_session_order(facts: Sequence[Fact]) -> list[Fact]:
+    """Facts in the order that their sessions must keep: by day where all have one, else as listed."""
+    if all(fact.told for fact in facts):
+        return sorted(facts, key=lambda fact: fact.told or date.min)
+    return list(facts)
 
 
 class Derivation(Record):

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
-from longmemgen.corpus.dates import format_stamp
 from longmemgen.evaluate.gold import round_starts
 from longmemgen.evaluate.protocol import Memory, Session
 from longmemgen.evaluate.recall import SESSION_DEPTHS, TURN_DEPTHS
 from longmemgen.evaluate.records import Item, Trace
 from longmemgen.llm.tokens import load_tokenizer
+from longmemgen.text.dates import format_stamp
 
 Source = tuple[int, str, Session]  # its place in the history, the dataset's id for it, and the session
 

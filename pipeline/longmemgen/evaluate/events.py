@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel
 
-from longmemgen.corpus.dates import WEEKDAYS
+from longmemgen.text.dates import WEEKDAYS
 
 _SLACK = timedelta(days=2)  # "two weeks ago" is seldom exact
 

@@ -6,10 +6,10 @@ from typing import TypeVar, cast
 
 from pydantic import BaseModel
 
-from longmemgen.corpus.dates import format_stamp
 from longmemgen.evaluate.events import Event, Events, Period
 from longmemgen.evaluate.models import Connection
 from longmemgen.llm.model import Ask, BadReply
+from longmemgen.text.dates import format_stamp
 
 S = TypeVar("S", bound=BaseModel)
 

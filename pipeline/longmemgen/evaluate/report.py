@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from longmemgen.evaluate import tables
 from longmemgen.evaluate.tables import Figures, interval, share
-from longmemgen.formats import report
-from longmemgen.formats.report import Folded, Section, Table, Tiles, plot, write_report
+from longmemgen.reports import page as report
+from longmemgen.reports.page import Folded, Section, Table, Tiles, plot, write_report
 
 _COLOURS = (report.BLUE, report.ORANGE, report.GREEN, report.RED, report.SKY, report.PINK)
 _MARKERS = "os^Dv"

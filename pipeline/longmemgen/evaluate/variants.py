@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from longmemgen.corpus.quantities import NUMBER_WORDS, with_digits
 from longmemgen.evaluate.gold import Gold
+from longmemgen.text.quantities import NUMBER_WORDS, with_digits
 
 # Whether a judge should accept each.
 VARIANTS = {

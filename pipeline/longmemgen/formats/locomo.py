@@ -9,9 +9,9 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator
 
-from longmemgen.corpus.dates import format_stamp, parse_stamp
 from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.formats.files import read_records
+from longmemgen.text.dates import format_stamp, parse_stamp
 
 ADVERSARIAL = "adversarial"
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop", 5: ADVERSARIAL}

@@ -8,10 +8,10 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 import orjson
 
-from longmemgen.corpus.dates import parse_stamp
 from longmemgen.corpus.errors import BadInput
 from longmemgen.formats.files import Readable, read_records
 from longmemgen.formats.sidecars import KeyFile, beside, read_sidecar
+from longmemgen.text.dates import parse_stamp
 
 _REQUIRED = ("question_id", "question", "question_date")
 _HAYSTACK = ("haystack_session_ids", "haystack_dates", "haystack_sessions")

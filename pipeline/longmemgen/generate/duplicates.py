@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from itertools import chain
 
 from longmemgen.corpus.records import Flag, Question
-from longmemgen.generate.wording import content_words
+from longmemgen.text.values import content_words
 
 _SAME = 0.8  # the Jaccard similarity of content words from which two questions are one
 

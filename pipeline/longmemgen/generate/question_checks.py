@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import permutations
 
-from longmemgen.corpus.derive import NotDerivable, gold_answer
 from longmemgen.corpus.records import Fact, Flag, Question
-from longmemgen.generate.wording import PAST_DATE, content_words, holds
+from longmemgen.shapes.derive import NotDerivable, gold_answer
+from longmemgen.text.values import PAST_DATE, content_words, holds
 
 FIRST_PERSON = re.compile(r"\b(?:I|(?i:me|my|mine|we|our))\b")
 _ABOUT_THE_READER = re.compile(

@@ -11,8 +11,8 @@ from longmemgen.corpus.ontology import Attribute
 from longmemgen.corpus.records import Background, Derivation, Fact, Flag, Question, Rejected, Text
 from longmemgen.generate.blueprints import Blueprint
 from longmemgen.generate.question_checks import check_question
-from longmemgen.generate.wording import as_stated, without_dates
 from longmemgen.llm.model import Ask, BadReply, Model
+from longmemgen.text.values import as_stated, without_dates
 
 ABSTENTION_PROMPT = "questions/abstention"
 # Here a value only names its thing, so fewer words do as well.

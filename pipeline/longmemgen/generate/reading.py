@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from longmemgen.corpus.hashing import seed_from
 from longmemgen.corpus.records import Flag, Question, Session
-from longmemgen.generate.wording import content_words
 from longmemgen.llm.model import Ask, BadReply, Model
+from longmemgen.text.values import content_words
 
 PROMPT = "chat/read"
 

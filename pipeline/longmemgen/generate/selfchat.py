@@ -12,9 +12,9 @@ from longmemgen.corpus.records import Background, Fact, Question, Role, Session,
 from longmemgen.generate.backgrounds import token_limit
 from longmemgen.generate.session_checks import check_request, check_span, check_turn, labelled, locate
 from longmemgen.generate.settings import Settings
-from longmemgen.generate.wording import holds, tokens
 from longmemgen.llm.calls import Message
 from longmemgen.llm.model import Ask, BadReply, Model
+from longmemgen.text.values import holds, tokens
 
 PROMPTS = ("chat/user", "chat/disclose", "chat/assistant")
 STAND_IN_PROMPTS = ("chat/stand_in", "chat/assistant")

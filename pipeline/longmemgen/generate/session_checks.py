@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from longmemgen.corpus.derive import NotDerivable, gold_answer
 from longmemgen.corpus.records import STAND_IN_FOR, Fact, Flag, Question, Session, Span, Turn
-from longmemgen.generate.wording import PAST_DATE, content_words, holds, sentence_bounds, tokens
+from longmemgen.shapes.derive import NotDerivable, gold_answer
+from longmemgen.text.values import PAST_DATE, content_words, holds, sentence_bounds, tokens
 
 _OTHER_SPEAKER = re.compile(r"(?:^|\n)\W*(?:user|assistant|chatbot|human|ai|system)\W{0,2}:", re.IGNORECASE)
 _SOUNDS_LIKE_ASSISTANT = re.compile(

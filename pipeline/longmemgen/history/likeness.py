@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from longmemgen.corpus.hashing import seed_from
 from longmemgen.history.pool import Pool, Subject, family
 from longmemgen.history.stored import Likeness
-from longmemgen.history.text import words
+from longmemgen.text.words import words
 
 # The closest neighbours, and then ever looser ones, so that any evidence finds its match among them.
 _RANKS = (*range(10), 12, 15, 19, 25, 34, 48, 70, 105, 160, 250, 400, 700, 1200, 2000)

@@ -8,7 +8,6 @@ from functools import cached_property
 
 import orjson
 
-from longmemgen.corpus.derive import NotDerivable, gold_answer
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.filler import LARGEST_FAMILY, group_of, source_of, text_digest
 from longmemgen.corpus.hashing import digest
@@ -16,6 +15,7 @@ from longmemgen.corpus.ready import Case, cases
 from longmemgen.corpus.records import Question, Session
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.history.pack import Entry, imported_filler, session_json
+from longmemgen.shapes.derive import NotDerivable, gold_answer
 
 _TELLING = re.compile(r"answer_?|_abs(?=_|$)", re.IGNORECASE)
 

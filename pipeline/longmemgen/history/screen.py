@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from longmemgen.corpus.records import Session
-from longmemgen.history.text import about_speaker, sentences, stems
 from longmemgen.llm.embed import Embedder
+from longmemgen.text.words import about_speaker, sentences, stems
 
 Turns = Sequence[dict[str, str]]
 Flags = NDArray[np.bool_]

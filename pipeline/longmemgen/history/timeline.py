@@ -11,8 +11,8 @@ from datetime import date
 from functools import lru_cache
 from itertools import groupby, pairwise
 
-from longmemgen.corpus.dates import WEEKDAYS
 from longmemgen.history.chance import Urn
+from longmemgen.text.dates import WEEKDAYS
 
 DAY = 1440
 MOST_EVIDENCE = DAY // 2

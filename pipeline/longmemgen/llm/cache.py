@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from longmemgen.corpus import database
+from longmemgen.corpus.store import database
 from longmemgen.llm.calls import ModelRole, Reply
 
 _TABLE = """

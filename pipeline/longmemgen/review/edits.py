@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from longmemgen.corpus.derive import NotDerivable, derive
 from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.corpus.ready import states
 from longmemgen.corpus.records import Derivation, Fact, Question, Session, Span
 from longmemgen.generate.checks import labelled, locate
+from longmemgen.shapes.derive import NotDerivable, derive
 
 R = TypeVar("R", Question, Session)
 Changes = Mapping[str, Any]

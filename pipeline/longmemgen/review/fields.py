@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from longmemgen.corpus.dates import parse_stamp
-from longmemgen.corpus.derive import gold_answer
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.records import Question, Session
 from longmemgen.review.edits import editable_fields
+from longmemgen.shapes.derive import gold_answer
+from longmemgen.text.dates import parse_stamp
 
 FACT_FIELDS = ("statement", "value", "speaker", "happened", "told")
 FIELD_NAME = re.compile(

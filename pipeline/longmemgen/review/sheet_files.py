@@ -11,9 +11,9 @@ from pathlib import Path
 
 import orjson
 
-from longmemgen.corpus.dates import MONTHS
 from longmemgen.corpus.errors import BadInput
 from longmemgen.formats.files import open_bytes, read_records, whole_or_absent
+from longmemgen.text.dates import MONTHS
 
 Row = dict[str, str]
 

@@ -3,12 +3,12 @@
 from typing import Any
 
 from longmemgen.corpus.decisions import Decision
-from longmemgen.corpus.derive import gold_answer
 from longmemgen.corpus.ready import case_of
 from longmemgen.corpus.records import Question, Session
 from longmemgen.corpus.store import Item, Store
 from longmemgen.review.desk import checks_of
 from longmemgen.review.lookup import is_current, setting_of
+from longmemgen.shapes.derive import gold_answer
 
 View = dict[str, Any]
 

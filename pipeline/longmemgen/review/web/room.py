@@ -3,7 +3,6 @@
 from typing import Any
 
 from longmemgen.corpus.decisions import Purpose, ReviewerKind
-from longmemgen.corpus.derive import gold_answer
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.ontology import Ontology
 from longmemgen.corpus.records import Question
@@ -17,6 +16,7 @@ from longmemgen.review.lookup import last_seq, resolve, setting_of
 from longmemgen.review.views import how_answered, remark, view
 from longmemgen.review.web.messages import About, Decide, Draft, Edit, Open, Seen, Undo, Visit
 from longmemgen.review.web.pages import Pages
+from longmemgen.shapes.derive import gold_answer
 
 Reply = dict[str, Any]
 _COMING_UP = 8

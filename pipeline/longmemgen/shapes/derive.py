@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
-from longmemgen.corpus.quantities import Quantity, parse_quantity
-from longmemgen.corpus.records import Derivation, Fact, Operation, Question
+from longmemgen.corpus.records import Derivation, Fact, Operation, Question, in_session_order
+from longmemgen.text.quantities import Quantity, parse_quantity
 
 
 class NotDerivable(ValueError):
@@ -40,13 +40,6 @@ def derive(derivation: Derivation, facts: Sequence[Fact], asked: date | None) ->
             return f"This cannot be known: the user never mentioned {derivation.premise}."
         case operation:
             return _FROM_FACTS[operation](facts)
-
-
-def in_session_order(facts: Sequence[Fact]) -> list[Fact]:
-    """Facts in the order that their sessions must keep: by day where all have one, else as listed."""
-    if all(fact.told for fact in facts):
-        return sorted(facts, key=lambda fact: fact.told or date.min)
-    return list(facts)
 
 
 def _latest(facts: Sequence[Fact]) -> str:

@@ -5,8 +5,8 @@ import unicodedata
 from functools import lru_cache
 from itertools import combinations, pairwise
 
-from longmemgen.corpus.dates import MONTHS, WEEKDAYS
-from longmemgen.corpus.quantities import with_digits
+from longmemgen.text.dates import MONTHS, WEEKDAYS
+from longmemgen.text.quantities import with_digits
 
 _SPELLINGS = [
     (re.compile(pattern), replacement)

@@ -9,10 +9,10 @@ from typing import Any, Generic, Self, TypeVar
 
 import orjson
 
-from longmemgen.corpus import database
 from longmemgen.corpus.decisions import Decision, ReviewerKind, Standing, State, replay
 from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.records import Background, Content, Flag, Question, Rejected, Session
+from longmemgen.corpus.store import database
 
 R_co = TypeVar("R_co", bound=Content, covariant=True)
 

@@ -1,0 +1,1 @@
+"""HTML pages and plots, for the audit and for scores."""

@@ -1,0 +1,1 @@
+"""Question shapes, and the gold answers that they compute."""

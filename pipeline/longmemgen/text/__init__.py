@@ -1,0 +1,1 @@
+"""Words, quantities, dates and BM25."""
