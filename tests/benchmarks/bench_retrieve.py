@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from longmemgen.evaluate.options import DEFAULT_BUDGET, IndexOptions
 from longmemgen.evaluate.retrieve import Retrieval, retrieve
-from longmemgen.evaluate.runs import Run
-from longmemgen.evaluate.systems import SystemChoice
+from longmemgen.evaluate.runs import RunFolder
+from longmemgen.evaluate.systems.choice import SystemChoice
 from longmemgen.llm.tokens import DEFAULT_TOKENIZER
 from tests.support.cli import COMMAND, SHARED
 
@@ -70,7 +70,7 @@ def main():
             shutil.copyfileobj(packed, stream)
 
         def run():
-            system, out = SystemChoice("index", IndexOptions()), Run(Path(mkdtemp(dir=folder)))
+            system, out = SystemChoice("index", IndexOptions()), RunFolder(Path(mkdtemp(dir=folder)))
             return retrieve(Retrieval(dataset, out, system, DEFAULT_BUDGET, DEFAULT_TOKENIZER))
 
         def process(*command):

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from longmemgen.evaluate.calibrate import sample_variants
 from longmemgen.evaluate.gold import read_gold
-from longmemgen.evaluate.judge import parse_verdict
-from longmemgen.evaluate.variants import VARIANTS
+from longmemgen.evaluate.judging.calibrate import sample_variants
+from longmemgen.evaluate.judging.judge import parse_verdict
+from longmemgen.evaluate.judging.variants import VARIANTS
 from tests.support.chat_server import ChatServer, Completion, error
 from tests.support.evaluation import PETS, graded, lines, literal, on, pet, pets, prompt_of, write_lines
 from tests.support.instances import write

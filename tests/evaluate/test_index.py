@@ -9,8 +9,8 @@ import Stemmer
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longmemgen.evaluate.events import Event
-from longmemgen.evaluate.rankers import Lexical
+from longmemgen.evaluate.systems.events import Event
+from longmemgen.evaluate.systems.rankers import BM25Ranker
 from tests.support.chat_server import ChatServer
 from tests.support.cli import SHARED, needs_shared
 from tests.support.evaluation import lines, on, pet, prompt_of
@@ -26,7 +26,7 @@ def test_scores_are_those_of_plain_bm25s_for_every_query(keys, queries):
     options = {"stemmer": Stemmer.Stemmer("english"), "show_progress": False, "return_ids": False}
     reference = bm25s.BM25()
     reference.index(bm25s.tokenize(keys, **options), show_progress=False)
-    search = Lexical().index(keys)
+    search = BM25Ranker().index(keys)
     for query in queries:
         expected = reference.get_scores(bm25s.tokenize(query, **options)[0] or ["unknown"])
         assert search(query) == pytest.approx(expected, rel=1e-5)

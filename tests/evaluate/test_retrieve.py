@@ -7,8 +7,9 @@ from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longmemgen.evaluate import Memory, example, plugins
-from longmemgen.evaluate.budget import Budget, deliver
+from longmemgen.evaluate import Memory, example
+from longmemgen.evaluate.budget import TokenBudget, deliver
+from longmemgen.evaluate.systems import plugins
 from longmemgen.llm.tokens import DEFAULT_TOKENIZER, count_tokens
 from tests.support.evaluation import HERE, AfraidOfDogs, Spy, lines, pet, pets
 from tests.support.instances import write, write_blind
@@ -88,7 +89,7 @@ def test_run_refuses_other_settings_another_dataset_and_a_second_writer(retrieve
 
 @given(st.lists(st.text(max_size=60), max_size=6), st.integers(1, 40))
 def test_recalled_text_never_passes_the_budget(texts, tokens):
-    items, trace = deliver(map(Memory, texts), {}, Budget(tokens, DEFAULT_TOKENIZER))
+    items, trace = deliver(map(Memory, texts), {}, TokenBudget(tokens, DEFAULT_TOKENIZER))
     assert sum(count_tokens(item.text for item in items)) <= trace.tokens <= tokens
     assert all(any(text.startswith(item.text) for text in texts) for item in items)
     assert trace.truncated == (sum(count_tokens(texts)) > tokens)

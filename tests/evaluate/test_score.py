@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from longmemgen.evaluate.recall import ndcg
-from longmemgen.evaluate.stats import Rate, mcnemar, mean_of_rates
+from longmemgen.evaluate.scoring.recall import ndcg
+from longmemgen.evaluate.scoring.stats import Rate, mcnemar, mean_of_rates
 from tests.support.cli import SHARED, needs_shared
 from tests.support.evaluation import PETS, pet, pets, verdicts, write_lines
 from tests.support.instances import write, write_blind

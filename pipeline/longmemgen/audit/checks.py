@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import pairwise
 
-from longmemgen.audit.findings import Fault, quoted
+from longmemgen.audit.findings import Finding, quoted
 from longmemgen.audit.probes import session_key
 from longmemgen.formats.longmemeval import Instance, Message
 from longmemgen.text.dates import WEEKDAYS, parse_stamp
@@ -21,49 +21,53 @@ def is_aligned(instance: Instance) -> bool:
     return len(instance.session_ids) == len(instance.dates) == len(instance.sessions)
 
 
-def check_shape(instance: Instance) -> Iterator[Fault]:
+def check_shape(instance: Instance) -> Iterator[Finding]:
     if not is_aligned(instance):
         sizes = len(instance.session_ids), len(instance.dates), len(instance.sessions)
-        yield Fault("unequal-lists", "{} ids, {} dates and {} sessions".format(*sizes))
+        yield Finding("unequal-lists", "{} ids, {} dates and {} sessions".format(*sizes))
     for name, times in Counter(instance.session_ids).items():
         if times > 1:
-            yield Fault("repeated-session", f"{name} occurs {times} times")
+            yield Finding("repeated-session", f"{name} occurs {times} times")
     if not instance.blind and (instance.answer is None or not instance.answer_is_text):
-        yield Fault("answer-not-text", f"the answer is {(instance.answer or 'absent')[:80]}")
+        yield Finding("answer-not-text", f"the answer is {(instance.answer or 'absent')[:80]}")
     roles = {turn["role"] for turns in instance.sessions for turn in turns}
     if unknown := roles - {"user", "assistant", "system"}:
-        yield Fault("unknown-role", f"{quoted(min(unknown))}; probes and retrievers read user turns only")
+        yield Finding("unknown-role", f"{quoted(min(unknown))}; probes and retrievers read user turns only")
 
 
-def check_dates(instance: Instance) -> Iterator[Fault]:
+def check_dates(instance: Instance) -> Iterator[Finding]:
     moments: dict[str, datetime] = {}
     for text in (*instance.dates, instance.question_date):
         try:
             moments[text] = parse_stamp(text)
         except ValueError as error:
-            yield Fault("unreadable-date", str(error))
+            yield Finding("unreadable-date", str(error))
             continue
         weekday = WEEKDAYS[moments[text].weekday()]
         if (named := _WEEKDAY.search(text)) and named[1].title() != weekday[:3]:
-            yield Fault("wrong-weekday", f"{text[:80]} is a {weekday}")
+            yield Finding("wrong-weekday", f"{text[:80]} is a {weekday}")
     dates = [text for text in instance.dates if text in moments]
     for ahead, behind in pairwise(dates):
         if moments[behind] < moments[ahead]:
-            yield Fault("sessions-out-of-order", f"{behind} follows {ahead}")
+            yield Finding("sessions-out-of-order", f"{behind} follows {ahead}")
     if dates and (asked := moments.get(instance.question_date)):
         last = max(dates, key=moments.__getitem__)
         if asked <= moments[last]:
-            yield Fault("question-not-after-history", f"asked {instance.question_date}; a session is {last}")
+            yield Finding(
+                "question-not-after-history", f"asked {instance.question_date}; a session is {last}"
+            )
 
 
-def check_evidence(instance: Instance) -> Iterator[Fault]:
+def check_evidence(instance: Instance) -> Iterator[Finding]:
     wanted = instance.answer_session_ids or []
     if not wanted and not instance.blind and not instance.abstention:
         # Some datasets have questions that no session answers. Labels show that this is not one of them.
         labelled = any(turn.get("has_answer") for turns in instance.sessions for turn in turns)
-        yield Fault("evidence-missing" if labelled else "no-evidence", "answer_session_ids names no session")
+        yield Finding(
+            "evidence-missing" if labelled else "no-evidence", "answer_session_ids names no session"
+        )
     for name in sorted(set(wanted) - set(instance.session_ids)):
-        yield Fault("evidence-missing", f"{name} is not in the history")
+        yield Finding("evidence-missing", f"{name} is not in the history")
     if len(instance.session_ids) != len(instance.sessions):
         return  # which session an id names is unknown
     evidence, opaque = set(wanted), instance.blind or instance.real_id is not None
@@ -71,16 +75,16 @@ def check_evidence(instance: Instance) -> Iterator[Fault]:
         labelled = any(turn.get("has_answer") for turn in turns)
         if name not in evidence:
             if labelled:
-                yield Fault("label-outside-evidence", f"{name} has a labelled turn")
+                yield Finding("label-outside-evidence", f"{name} has a labelled turn")
         elif not any(turn["content"].strip() for turn in turns):
-            yield Fault("evidence-missing", f"{name} has no text")
+            yield Finding("evidence-missing", f"{name} has no text")
         elif not labelled and not instance.abstention:
-            yield Fault("evidence-unlabelled", f"{name} has no labelled turn")
+            yield Finding("evidence-unlabelled", f"{name} has no labelled turn")
         if not opaque and ("answer" in name) != (name in evidence):
-            yield Fault("id-misleads", f"{name} is {'evidence' if name in evidence else 'filler'}")
+            yield Finding("id-misleads", f"{name} is {'evidence' if name in evidence else 'filler'}")
 
 
-def check_copies(instance: Instance) -> Iterator[Fault]:
+def check_copies(instance: Instance) -> Iterator[Finding]:
     """Look within one history. Evidence may well be filler in another question's."""
     if len(instance.session_ids) != len(instance.sessions):
         return
@@ -99,22 +103,22 @@ def check_copies(instance: Instance) -> Iterator[Fault]:
     for name, turns in sessions:
         if name not in wanted:
             if _opening(turns) in openings and (original := originals.get(_folded(turns))):
-                yield Fault("evidence-as-filler", f"{name} repeats {original}")
+                yield Finding("evidence-as-filler", f"{name} repeats {original}")
                 continue
             for turn in turns:
                 if turn["content"] in telling:
-                    yield Fault("evidence-turn-in-filler", f"{name} quotes {telling[turn['content']]}")
+                    yield Finding("evidence-turn-in-filler", f"{name} quotes {telling[turn['content']]}")
         if (first := first_with.setdefault(session_key(turns), name)) != name:
-            yield Fault("repeated-text", f"{name} repeats {first}")
+            yield Finding("repeated-text", f"{name} repeats {first}")
 
 
-def check_answer_in_question(instance: Instance) -> Iterator[Fault]:
+def check_answer_in_question(instance: Instance) -> Iterator[Finding]:
     # A question that offers a choice has to name the right option.
     if not instance.answer or instance.abstention or _CHOICE.search(instance.question):
         return
     answer = _words(instance.answer)
     if answer and f" {answer} " in f" {_words(instance.question)} ":
-        yield Fault("answer-in-question", f"{quoted(instance.answer)} in {quoted(instance.question, 160)}")
+        yield Finding("answer-in-question", f"{quoted(instance.answer)} in {quoted(instance.question, 160)}")
 
 
 def _words(text: str) -> str:

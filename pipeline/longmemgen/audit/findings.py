@@ -32,7 +32,7 @@ WARNINGS = {
 MEANINGS = ERRORS | WARNINGS
 
 
-class Fault(NamedTuple):
+class Finding(NamedTuple):
     code: str
     detail: str
 

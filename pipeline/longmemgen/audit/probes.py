@@ -39,7 +39,7 @@ _AFFIXES = re.compile(r"^answer_|(?:_abs)?(?:_\d{1,3})?$")
 
 
 @dataclass(frozen=True)
-class Rate:
+class ProbeRate:
     """A mean over `questions`, beside what random picks give. Both are None when there are no questions."""
 
     score: float | None
@@ -49,10 +49,10 @@ class Rate:
 
 
 @dataclass(frozen=True)
-class Probe(Rate):
+class Probe(ProbeRate):
     """For a question-blind probe, the rate is over multi-evidence questions, and `single` over the rest."""
 
-    single: Rate | None = None
+    single: ProbeRate | None = None
 
 
 @dataclass
@@ -62,13 +62,13 @@ class _Trials:
     hits: list[float] = field(default_factory=list)
     chances: list[float] = field(default_factory=list)
 
-    def rate(self) -> Rate:
+    def rate(self) -> ProbeRate:
         if not self.hits:
-            return Rate(None, None, 0)
+            return ProbeRate(None, None, 0)
         score, chance = fmean(self.hits), fmean(self.chances)
         # Three standard errors and one hit to spare, so that luck in a small file raises no warning.
         luck = (3 * sqrt(sum(odds * (1 - odds) for odds in self.chances)) + 1) / len(self.hits)
-        return Rate(score, chance, len(self.hits), score - chance > max(_MARGIN, luck))
+        return ProbeRate(score, chance, len(self.hits), score - chance > max(_MARGIN, luck))
 
 
 def odds_in_top(scores: ArrayLike, evidence: Sequence[int], top: int = TOP) -> float:

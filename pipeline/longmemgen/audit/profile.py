@@ -13,7 +13,7 @@ from longmemgen.formats.longmemeval import Instance
 EVIDENCE = "evidence"
 
 
-class Timeline(NamedTuple):
+class PlottedHistory(NamedTuple):
     question_id: str
     question: str
     asked: datetime
@@ -22,11 +22,11 @@ class Timeline(NamedTuple):
 
 
 @dataclass
-class Profile:
+class DatasetProfile:
     """`wanted` names the question whose timeline to keep; by default, the first with the most evidence."""
 
     wanted: str | None = None
-    timeline: Timeline | None = None
+    timeline: PlottedHistory | None = None
     kinds: Counter[str] = field(default_factory=Counter)
     sessions: list[int] = field(default_factory=list)  # in each history
     characters: list[int] = field(default_factory=list)  # in each history
@@ -48,7 +48,7 @@ class Profile:
             self.session_lengths[source].append(length)
         if dated and sources and self._prefers(instance.question_id, sources):
             asked, times = instance.asked_at(), instance.session_times()
-            self.timeline = Timeline(instance.question_id, instance.question, asked, times, sources)
+            self.timeline = PlottedHistory(instance.question_id, instance.question, asked, times, sources)
 
     def _prefers(self, question_id: str, sources: list[str]) -> bool:
         if self.wanted is not None:

@@ -7,9 +7,9 @@ from typing import Any
 
 from longmemgen.audit import checks
 from longmemgen.audit.facts import check_anchors, check_derivation, check_spans
-from longmemgen.audit.findings import ERRORS, MEANINGS, Fault
+from longmemgen.audit.findings import ERRORS, MEANINGS, Finding
 from longmemgen.audit.probes import Probe, Prober
-from longmemgen.audit.profile import Profile
+from longmemgen.audit.profile import DatasetProfile
 from longmemgen.audit.temporal import check_temporal
 from longmemgen.formats.longmemeval import Instance, find_sidecar, read_instances, read_key
 from longmemgen.formats.sidecars import FactsFile, KeyFile, QuestionFacts, read_sidecar
@@ -23,7 +23,7 @@ class Audit:
     probes: dict[str, Probe]
     derived: int  # answers that were computed again from their facts
     notes: list[str]  # what was read beside the file, and what could not be checked
-    profile: Profile
+    profile: DatasetProfile
     positions: list[float]
 
     @property
@@ -61,7 +61,7 @@ def audit_file(
     """Check and probe every instance, with the facts file or blind key that lies beside `path`."""
     key, facts_path = read_key(path, key_path), find_sidecar(path, "facts")
     facts = read_sidecar(facts_path, FactsFile).questions if facts_path else None
-    prober, profile = Prober(), Profile(timeline)
+    prober, profile = Prober(), DatasetProfile(timeline)
     found: dict[str, dict[str, str]] = {code: {} for code in MEANINGS}
     places: dict[str, str] = {}
     blind = unblinded = derived = 0
@@ -71,9 +71,9 @@ def audit_file(
         dated = checks.is_aligned(instance) and all(code != "unreadable-date" for code, _ in faults)
         faults += _faults(instance, recorded, dated)
         if (first := places.setdefault(name, instance.place)) != instance.place:
-            faults.append(Fault("duplicate-question-id", f"{_short(first)} and {_short(instance.place)}"))
+            faults.append(Finding("duplicate-question-id", f"{_short(first)} and {_short(instance.place)}"))
         if facts is not None and recorded is None and not instance.blind:
-            faults.append(Fault("facts-missing", "the facts file may be from another build"))
+            faults.append(Finding("facts-missing", "the facts file may be from another build"))
         for code, detail in faults:
             found[code].setdefault(name, detail)
         blind += instance.blind
@@ -97,7 +97,7 @@ def _recorded(
     return facts.get(instance.question_id) if facts and not instance.blind else None
 
 
-def _faults(instance: Instance, recorded: QuestionFacts | None, dated: bool) -> Iterator[Fault]:
+def _faults(instance: Instance, recorded: QuestionFacts | None, dated: bool) -> Iterator[Finding]:
     yield from checks.check_shape(instance)
     yield from checks.check_evidence(instance)
     yield from checks.check_copies(instance)

@@ -11,7 +11,7 @@ from datetime import date
 from itertools import combinations
 from typing import NamedTuple
 
-from longmemgen.audit.findings import Fault, quoted
+from longmemgen.audit.findings import Finding, quoted
 from longmemgen.formats.longmemeval import Instance
 from longmemgen.text.dates import MONTHS, WEEKDAYS
 from longmemgen.text.quantities import with_digits
@@ -47,18 +47,18 @@ _UNKNOWN_DAY = re.compile(
 )
 
 
-class Range(NamedTuple):
+class DayRange(NamedTuple):
     """In days: a length of time, or a date as its ordinal."""
 
     low: float
     high: float
 
-    def gap(self, other: "Range") -> "Range":
+    def gap(self, other: "DayRange") -> "DayRange":
         nearest = max(0, self.low - other.high, other.low - self.high)
-        return Range(nearest, max(self.high - other.low, other.high - self.low))
+        return DayRange(nearest, max(self.high - other.low, other.high - self.low))
 
 
-def check_temporal(instance: Instance) -> Iterator[Fault]:
+def check_temporal(instance: Instance) -> Iterator[Finding]:
     """Needs an instance whose lists are of equal length, and whose dates can be read."""
     question = instance.question.lower()
     asks = _ASKS.search(question)
@@ -75,10 +75,10 @@ def check_temporal(instance: Instance) -> Iterator[Fault]:
         nearest = f"{low} days" if low == high else f"{low} to {high} days"
         unit = f" ({asks[1]}s)" if asks[1] and _BARE.fullmatch(instance.answer or "") else ""
         detail = f"the answer is {quoted(instance.answer, 40)}{unit}; the nearest reading is {nearest}"
-        yield Fault("temporal-contradiction", detail)
+        yield Finding("temporal-contradiction", detail)
 
 
-def _claimed(answer: str, unit: str | None) -> Range | None:
+def _claimed(answer: str, unit: str | None) -> DayRange | None:
     """The answer's first sentence in days, give or take the one unit that rounding can cost."""
     sentence = re.split(r"\.\s|\(|\bor\b", with_digits(answer[:300].lower()))[0]
     if unit and (bare := _BARE.fullmatch(sentence)):
@@ -88,7 +88,7 @@ def _claimed(answer: str, unit: str | None) -> Range | None:
         return None
     slack = min(_DAYS_IN[part[3]] for part in parts)
     lengths = [_length(part) for part in parts]
-    return Range(sum(each.low for each in lengths) - slack, sum(each.high for each in lengths) + slack)
+    return DayRange(sum(each.low for each in lengths) - slack, sum(each.high for each in lengths) + slack)
 
 
 def _said(instance: Instance, at: int) -> str:
@@ -97,7 +97,7 @@ def _said(instance: Instance, at: int) -> str:
     return with_digits(" ".join(turn["content"] for turn in chosen).lower())
 
 
-def _readings(said: list[tuple[date, str]], asked: date | None) -> list[Range]:
+def _readings(said: list[tuple[date, str]], asked: date | None) -> list[DayRange]:
     """Every length of time that the evidence could mean. Empty when it cannot be told."""
     if any(_UNKNOWN_DAY.search(text) for _, text in said):
         return []
@@ -106,25 +106,25 @@ def _readings(said: list[tuple[date, str]], asked: date | None) -> list[Range]:
     if len(days) + len(lengths) > _MOST_MENTIONS:
         return []
     if asked and said:
-        days.append(Range(asked.toordinal(), asked.toordinal()))
+        days.append(DayRange(asked.toordinal(), asked.toordinal()))
     gaps = [one.gap(other) for one, other in combinations(days, 2)]
     if not any(gap.high for gap in gaps):
         return []  # everything is on one day, so the answer rests on something other than dates
     for one, other in combinations(list(lengths), 2):
-        lengths += [one.gap(other), Range(one.low + other.low, one.high + other.high)]
+        lengths += [one.gap(other), DayRange(one.low + other.low, one.high + other.high)]
     return gaps + lengths
 
 
-def _length(match: re.Match[str]) -> Range:
+def _length(match: re.Match[str]) -> DayRange:
     low, high = _VAGUE.get(match[1]) or (float(match[1]),) * 2
     half = 0.5 if match[2] or match[4] else 0
-    return Range((low + half) * _DAYS_IN[match[3]], (high + half) * _DAYS_IN[match[3]])
+    return DayRange((low + half) * _DAYS_IN[match[3]], (high + half) * _DAYS_IN[match[3]])
 
 
-def _days(text: str, told: date) -> Iterator[Range]:
+def _days(text: str, told: date) -> Iterator[DayRange]:
     today = told.toordinal()
-    for low, high in (Range(0, 0), *_offsets(text, told)):
-        yield Range(today + low, today + high)
+    for low, high in (DayRange(0, 0), *_offsets(text, told)):
+        yield DayRange(today + low, today + high)
     for match in _CALENDAR.finditer(text):
         if match[5]:
             one, other = int(match[5]), int(match[6])
@@ -134,32 +134,34 @@ def _days(text: str, told: date) -> Iterator[Range]:
             yield from _nearest(month, int(match[2] or match[3]), told, text[match.end() :][:8])
     for match in _WHOLE_MONTH.finditer(text):
         for first in _nearest(_MONTH_NAMES.index(match[1][:3]) + 1, 1, told, text[match.end() :][:8]):
-            yield Range(first.low, first.low + 30)
+            yield DayRange(first.low, first.low + 30)
 
 
-def _offsets(text: str, told: date) -> Iterator[Range]:
+def _offsets(text: str, told: date) -> Iterator[DayRange]:
     """The days that `text` names, counted from the day it was said."""
-    yield from (Range(offset, offset) for words, offset in _NAMED_DAYS.items() if words in text)
+    yield from (DayRange(offset, offset) for words, offset in _NAMED_DAYS.items() if words in text)
     for match in _WEEKDAY.finditer(text):
         back = (told.weekday() - WEEKDAYS.index(match[1].title())) % 7
-        yield from (Range(week - back, week - back) for week in (-7, 0, 7))
+        yield from (DayRange(week - back, week - back) for week in (-7, 0, 7))
     for match in _NEARBY.finditer(text):
         size = 7 if match[2] == "weekend" else _DAYS_IN.get(match[2], 200)
-        yield {"this": Range(-size, size), "next": Range(1, 2 * size)}.get(match[1], Range(-2 * size, -1))
+        yield {"this": DayRange(-size, size), "next": DayRange(1, 2 * size)}.get(
+            match[1], DayRange(-2 * size, -1)
+        )
     for match in _LENGTH.finditer(text):
         (low, high), slack = _length(match), _DAYS_IN[match[3]] // 2
         before, after = text[max(0, match.start() - 30) : match.start()], text[match.end() :][:10]
         if after.startswith((" ago", " back", " now", " earlier", " before")) or _LOOKS_BACK.search(before):
-            yield Range(-high - slack, -low + slack)
+            yield DayRange(-high - slack, -low + slack)
         elif before.endswith(" in ") or after.startswith((" from", " later", " away")):
-            yield Range(low - slack, high + slack)
+            yield DayRange(low - slack, high + slack)
 
 
-def _nearest(month: int, day: int, told: date, following: str = "") -> list[Range]:
+def _nearest(month: int, day: int, told: date, following: str = "") -> list[DayRange]:
     """That day in the year that `following` names; else its last occurrence, and its next if that is near."""
     named = re.match(r",? (\d{4})\b", following)
     found = []
     for year in [int(named[1])] if named else range(told.year - 1, told.year + 2):
         with suppress(ValueError):
             found.append(date(year, month, day).toordinal())
-    return [Range(each, each) for each in found if named or -366 < each - told.toordinal() < 183]
+    return [DayRange(each, each) for each in found if named or -366 < each - told.toordinal() < 183]

@@ -41,7 +41,7 @@ def audit(
         task = progress.add_task("", total=None)
         result = audit_file(file, key_path=key, timeline=timeline, on_instance=lambda: progress.advance(task))
     if html:
-        from longmemgen.audit.report import write_html
+        from longmemgen.reports.audit_page import write_html
 
         if timeline and not result.profile.timeline:
             raise BadInput(f"--timeline: {file} has no question {timeline!r} with sound dates. Check the id.")
@@ -55,8 +55,8 @@ def audit(
 
 
 def _print(result: "Audit") -> None:
-    from longmemgen.audit import tables
     from longmemgen.audit.findings import MEANINGS, severity
+    from longmemgen.reports import audit_tables as tables
 
     if result.details:
         rows: list[list[object]] = [

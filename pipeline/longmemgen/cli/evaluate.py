@@ -19,10 +19,10 @@ from longmemgen.cli.model_options import (
     TimeoutOption,
 )
 from longmemgen.corpus.errors import BadInput
-from longmemgen.evaluate.options import CONTEXT_BUDGET, DEFAULT_BUDGET, IndexOptions, Layout, Reading
+from longmemgen.evaluate.options import CONTEXT_BUDGET, DEFAULT_BUDGET, IndexOptions, PromptLayout, Reading
 
 if TYPE_CHECKING:
-    from longmemgen.evaluate.judge import Judge
+    from longmemgen.evaluate.judging.judge import Judge
 
 app = typer.Typer()
 
@@ -69,8 +69,8 @@ def retrieve(
     """Give each history to a memory system, keep what it recalls, and score the recall."""
     given = _model_flags(locals())
     from longmemgen.evaluate import retrieve as stage
-    from longmemgen.evaluate.runs import Run
-    from longmemgen.evaluate.systems import SystemChoice
+    from longmemgen.evaluate.runs import RunFolder
+    from longmemgen.evaluate.systems.choice import SystemChoice
     from longmemgen.llm.tokens import DEFAULT_TOKENIZER
 
     index = IndexOptions(retriever, value, expand, time_aware, embedder, embeddings_url)
@@ -78,7 +78,7 @@ def retrieve(
         system, index, model_choice("reader", workspace, **given) if index.needs_model else None
     )
     budget = budget or (CONTEXT_BUDGET if system in ("full", "oracle") else DEFAULT_BUDGET)
-    job = stage.Retrieval(dataset, Run(out), choice, budget, tokenizer or DEFAULT_TOKENIZER, key, limit)
+    job = stage.Retrieval(dataset, RunFolder(out), choice, budget, tokenizer or DEFAULT_TOKENIZER, key, limit)
     with counting("Recalled") as advance:
         result = stage.retrieve(job, advance)
     if result["truncated"] and system in ("full", "oracle"):
@@ -98,7 +98,9 @@ def retrieve(
 def answer(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `retrieve` wrote.")],
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: RUN/answers.jsonl.")] = None,
-    layout: Annotated[Layout, typer.Option(help="How recalled text is laid out in the prompt.")] = "json",
+    layout: Annotated[
+        PromptLayout, typer.Option(help="How recalled text is laid out in the prompt.")
+    ] = "json",
     reading: Annotated[Reading, typer.Option(help="Whether the reader takes notes first.")] = "chain-of-note",
     reply_tokens: flags.ReplyTokensOption = 1024,
     base_url: BaseUrlOption = None,
@@ -115,11 +117,11 @@ def answer(
     import asyncio
 
     from longmemgen.evaluate import answer as stage
-    from longmemgen.evaluate.runs import Run
+    from longmemgen.evaluate.runs import RunFolder
 
     reader = stage.Reader(model_choice("reader", workspace, **given), layout, reading, reply_tokens)
     with counting("Answered") as advance:
-        result = asyncio.run(stage.answer(Run(run), out or Run(run).answers, reader, advance))
+        result = asyncio.run(stage.answer(RunFolder(run), out or RunFolder(run).answers, reader, advance))
     answered = result["questions"] - len(result["failed"])
     print_json(result) if as_json else say(
         f"{answered:,} of {result['questions']:,} answered: {result['out']}"
@@ -158,17 +160,19 @@ def judge(
 ) -> None:
     """Have a model say whether each answer is right, or measure how well it does that."""
     given = _model_flags(locals())
-    from longmemgen.evaluate.judge import Judge
+    from longmemgen.evaluate.judging.judge import Judge
 
     grader = Judge(model_choice("judge", workspace, **given), reply_tokens)
     if calibrate or against:
-        from longmemgen.evaluate.calibrate import Trial, measure
+        from longmemgen.evaluate.judging.calibrate import Calibration, measure
 
         questions = dataset or source
         if questions is None:
             raise BadInput("Measuring a judge needs gold answers. Name a dataset with --dataset.")
         with counting("Judged") as advance:
-            result = measure(grader, Trial(questions, key, calibrate, against, sample, seed, out), advance)
+            result = measure(
+                grader, Calibration(questions, key, calibrate, against, sample, seed, out), advance
+            )
         print_json(result) if as_json else show.calibration(result)
     elif source is None:
         raise BadInput("There is nothing to judge. Name a run or a file of answers, or give --calibrate.")
@@ -183,7 +187,7 @@ def _judge_answers(
 ) -> dict[str, Any]:
     import asyncio
 
-    from longmemgen.evaluate.judge import judge_all
+    from longmemgen.evaluate.judging.judge import judge_all
     from longmemgen.evaluate.records import read_responses
     from longmemgen.evaluate.runs import gold_for, judged_beside, stage_file
 
@@ -202,8 +206,8 @@ def check_memory(
     as_json: JsonOption = False,
 ) -> None:
     """Check that a memory system keeps the protocol."""
-    from longmemgen.evaluate.conformance import check_system
-    from longmemgen.evaluate.systems import make_system
+    from longmemgen.evaluate.systems.choice import make_system
+    from longmemgen.evaluate.systems.conformance import check_system
 
     with counting("Checking"):
         checks = check_system(make_system(system))

@@ -10,7 +10,7 @@ import typer
 
 from longmemgen.cli.common import err, note
 from longmemgen.corpus.errors import BadInput
-from longmemgen.evaluate.options import Expansion, Retriever, Value
+from longmemgen.evaluate.options import Expansion, IndexValue, Retriever
 from longmemgen.llm.calls import ModelRole
 
 if TYPE_CHECKING:
@@ -37,7 +37,8 @@ ReplyTokensOption = Annotated[
 ]
 RetrieverOption = Annotated[Retriever, typer.Option(help="How keys are ranked.", rich_help_panel=_INDEX)]
 ValueOption = Annotated[
-    Value, typer.Option(help="What is recalled. A model writes summaries and facts.", rich_help_panel=_INDEX)
+    IndexValue,
+    typer.Option(help="What is recalled. A model writes summaries and facts.", rich_help_panel=_INDEX),
 ]
 ExpandOption = Annotated[
     Expansion, typer.Option(help="What a model writes in front of each key.", rich_help_panel=_INDEX)

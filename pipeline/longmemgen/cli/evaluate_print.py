@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from longmemgen.cli.common import note, print_table, say
-from longmemgen.evaluate import tables as layout
-from longmemgen.evaluate.tables import Figures, interval, share
+from longmemgen.reports import score_tables as layout
+from longmemgen.reports.score_tables import Figures, interval, share
 
 _MOST_LISTED = 20
 

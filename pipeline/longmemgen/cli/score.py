@@ -32,9 +32,9 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Give accuracy with its intervals, recall, the causes of errors, and what the run cost."""
-    from longmemgen.evaluate import score as scoring
-    from longmemgen.evaluate.judged import read_judged
     from longmemgen.evaluate.runs import stage_file
+    from longmemgen.evaluate.scoring import score as scoring
+    from longmemgen.evaluate.scoring.judged import read_judged
 
     path = stage_file(judged, "judged", "answers") if f1 else stage_file(judged, "judged")
     (run,) = read_judged([path], dataset, key, need_verdicts=not f1)
@@ -43,7 +43,7 @@ def score(
     if f1:
         result["f1"] = scoring.score_f1(run)
     if html:
-        from longmemgen.evaluate.report import write_score
+        from longmemgen.reports.score_page import write_score
 
         refuse_to_overwrite(html, path, dataset, key)
         write_score(html, str(judged), result)
@@ -60,9 +60,9 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Compare two runs question by question, with an exact McNemar test."""
-    from longmemgen.evaluate import compare as comparing
-    from longmemgen.evaluate.judged import read_judged
     from longmemgen.evaluate.runs import stage_file
+    from longmemgen.evaluate.scoring import compare as comparing
+    from longmemgen.evaluate.scoring.judged import read_judged
 
     paths = [stage_file(judged_a, "judged"), stage_file(judged_b, "judged")]
     result = comparing.compare(*read_judged(paths, dataset, key))
@@ -79,11 +79,11 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Set runs side by side: recall and accuracy against length, and accuracy by type."""
-    from longmemgen.evaluate.lengths import against_length
+    from longmemgen.evaluate.scoring.lengths import against_length
 
     result = against_length(runs)
     if html:
-        from longmemgen.evaluate.report import write_lengths
+        from longmemgen.reports.score_page import write_lengths
 
         write_lengths(html, result)
     show.warnings(result["warnings"])

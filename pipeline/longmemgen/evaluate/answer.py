@@ -11,9 +11,9 @@ import orjson
 from longmemgen.evaluate.gold import Gold
 from longmemgen.evaluate.journal import open_journal
 from longmemgen.evaluate.models import Connection, ModelChoice
-from longmemgen.evaluate.options import Layout, Reading
+from longmemgen.evaluate.options import PromptLayout, Reading
 from longmemgen.evaluate.records import Answered, Recalled, Setup, read_lines
-from longmemgen.evaluate.runs import Run
+from longmemgen.evaluate.runs import RunFolder
 from longmemgen.llm.model import Ask, BadReply
 
 _PROMPT = "evaluate/answer"
@@ -23,7 +23,7 @@ _CONCLUSION = re.compile(r"^[\s*#_]*(?:final )?answer[*_]*:[*_]*", re.IGNORECASE
 @dataclass(frozen=True)
 class Reader:
     model: ModelChoice
-    layout: Layout = "json"
+    layout: PromptLayout = "json"
     reading: Reading = "chain-of-note"
     reply_tokens: int = 1024
 
@@ -35,7 +35,7 @@ class Reader:
         }
 
 
-async def answer(run: Run, out: Path, reader: Reader, progress: Callable[[], None]) -> dict[str, Any]:
+async def answer(run: RunFolder, out: Path, reader: Reader, progress: Callable[[], None]) -> dict[str, Any]:
     made = run.read()
     setup, golds = made.setup | reader.setup(), {gold.question_id: gold for gold in made.questions}
     failed: dict[str, str] = {}

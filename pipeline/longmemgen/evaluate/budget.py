@@ -8,15 +8,15 @@ from typing import Any
 
 from longmemgen.evaluate.gold import round_starts
 from longmemgen.evaluate.protocol import Memory, Session
-from longmemgen.evaluate.recall import SESSION_DEPTHS, TURN_DEPTHS
-from longmemgen.evaluate.records import Item, Trace
+from longmemgen.evaluate.records import RecalledText, Trace
+from longmemgen.evaluate.scoring.recall import SESSION_DEPTHS, TURN_DEPTHS
 from longmemgen.llm.tokens import load_tokenizer
 from longmemgen.text.dates import format_stamp
 
-Source = tuple[int, str, Session]  # its place in the history, the dataset's id for it, and the session
+SourceSession = tuple[int, str, Session]  # its place in the history, the dataset's id for it, and the session
 
 
-class Budget:
+class TokenBudget:
     def __init__(self, tokens: int, tokenizer: str) -> None:
         self.tokens = tokens
         loader = ThreadPoolExecutor(1)  # loading takes a second, in which the rest of a run can start
@@ -61,8 +61,8 @@ class _Ranking:
 
 
 def deliver(
-    memories: Iterator[Memory], sources: Mapping[str, Source], budget: Budget
-) -> tuple[list[Item], Trace]:
+    memories: Iterator[Memory], sources: Mapping[str, SourceSession], budget: TokenBudget
+) -> tuple[list[RecalledText], Trace]:
     """Take memories until the budget is full, and cut the one that overflows. The ranking goes on past it."""
     ranking, shown = _Ranking(), list[Memory]()
     room, truncated, seconds, given = budget.tokens, False, 0.0, False
@@ -90,7 +90,9 @@ def deliver(
     )
 
 
-def _fitted(memory: Memory, source: Source | None, room: int, budget: Budget) -> tuple[Memory, bool]:
+def _fitted(
+    memory: Memory, source: SourceSession | None, room: int, budget: TokenBudget
+) -> tuple[Memory, bool]:
     text = memory.text.encode(errors="replace").decode()  # half a surrogate pair cannot be saved
     if budget.count(text) <= room:
         return Memory(text, memory.session_id, memory.turns, memory.date), False
@@ -101,7 +103,9 @@ def _fitted(memory: Memory, source: Source | None, room: int, budget: Budget) ->
     return Memory(text, named, whole, memory.date or (source[2].date if source else None)), True
 
 
-def _shown(memories: Sequence[Memory], sources: Mapping[str, Source]) -> dict[str, tuple[int, ...] | None]:
+def _shown(
+    memories: Sequence[Memory], sources: Mapping[str, SourceSession]
+) -> dict[str, tuple[int, ...] | None]:
     shown: dict[str, tuple[int, ...] | None] = {}
     for memory in memories:
         if memory.session_id:
@@ -111,12 +115,12 @@ def _shown(memories: Sequence[Memory], sources: Mapping[str, Source]) -> dict[st
     return shown
 
 
-def _in_time_order(memories: Sequence[Memory], sources: Mapping[str, Source]) -> list[Item]:
+def _in_time_order(memories: Sequence[Memory], sources: Mapping[str, SourceSession]) -> list[RecalledText]:
     """Undated memories come first, in the system's order."""
     placed = []
     for memory in memories:
         place, name, session = sources.get(memory.session_id or "") or (-1, None, None)
         date = memory.date or (session.date if session else None)
-        item = Item(text=memory.text, date=format_stamp(date) if date else None, session_id=name)
+        item = RecalledText(text=memory.text, date=format_stamp(date) if date else None, session_id=name)
         placed.append(((item.date or "", place, min(memory.turns, default=0)), item))
     return [item for _, item in sorted(placed, key=lambda pair: pair[0])]

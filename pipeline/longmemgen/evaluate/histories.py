@@ -10,19 +10,19 @@ from longmemgen.corpus.hashing import digest
 from longmemgen.evaluate.protocol import Turn
 from longmemgen.formats.longmemeval import Instance
 
-History = tuple[tuple[datetime, tuple[Turn, ...]], ...]
+DatedSessions = tuple[tuple[datetime, tuple[Turn, ...]], ...]
 
 
 @dataclass(frozen=True)
-class Case:
+class PosedQuestion:
     question_id: str
     question: str
     asked: datetime
-    history: History
+    history: DatedSessions
     session_ids: tuple[str, ...]  # the dataset's, in the order of `history`
 
 
-def case_of(instance: Instance, *, evidence_only: bool = False) -> Case:
+def case_of(instance: Instance, *, evidence_only: bool = False) -> PosedQuestion:
     if evidence_only and instance.answer_session_ids is None:
         raise BadInput(f"{instance.place} does not name its evidence, which the oracle needs. Give --key.")
     times = instance.session_times()
@@ -33,13 +33,13 @@ def case_of(instance: Instance, *, evidence_only: bool = False) -> Case:
         for at in order
     )
     ids = tuple(instance.session_ids[at] for at in order)
-    return Case(instance.question_id, instance.question, instance.asked_at(), history, ids)
+    return PosedQuestion(instance.question_id, instance.question, instance.asked_at(), history, ids)
 
 
-def identical_together(read: Callable[[], Iterator[Case]]) -> Iterator[Case]:
+def identical_together(read: Callable[[], Iterator[PosedQuestion]]) -> Iterator[PosedQuestion]:
     """Put questions with the same history next to each other. Reading twice holds one history at a time."""
     firsts: dict[str, str] = {}
-    followers: dict[str, list[Case]] = defaultdict(list)
+    followers: dict[str, list[PosedQuestion]] = defaultdict(list)
     for case in read():
         content = [(date, [tuple(turn) for turn in turns]) for date, turns in case.history]
         first = firsts.setdefault(digest(content, length=32), case.question_id)

@@ -11,7 +11,7 @@ import orjson
 from filelock import FileLock, Timeout
 
 from longmemgen.corpus.errors import BadInput
-from longmemgen.evaluate.records import L, Line, Setup, parse_line
+from longmemgen.evaluate.records import L, RunLine, Setup, parse_line
 from longmemgen.formats.files import whole_or_absent
 
 _OPENING = b'{"format_version":'
@@ -82,7 +82,7 @@ def _own_line(place: str, raw: bytes, shape: type[L]) -> L:
     return parse_line(place, line, shape)
 
 
-def _require_same_setup(path: Path, line: Line, setup: Setup) -> None:
+def _require_same_setup(path: Path, line: RunLine, setup: Setup) -> None:
     for name, now in setup.items():
         before = line.setup.get(name, "none")
         if before != now:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 Retriever = Literal["bm25", "dense"]
-Value = Literal["session", "round", "summary", "fact"]
+IndexValue = Literal["session", "round", "summary", "fact"]
 Expansion = Literal["none", "summary", "keyphrases", "facts"]
-Layout = Literal["json", "prose"]
+PromptLayout = Literal["json", "prose"]
 Reading = Literal["chain-of-note", "direct"]
 
 DEFAULT_BUDGET = 8_000
@@ -16,7 +16,7 @@ CONTEXT_BUDGET = 120_000  # for full and oracle: all of S, with room for the res
 @dataclass(frozen=True)
 class IndexOptions:
     retriever: Retriever = "bm25"
-    value: Value = "session"
+    value: IndexValue = "session"
     expand: Expansion = "none"
     time_aware: bool = False
     embedder: str | None = None

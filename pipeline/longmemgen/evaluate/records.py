@@ -13,7 +13,7 @@ from longmemgen.formats.files import read_records
 
 # What decides a result: the dataset's hash, the system, the budget, the models and their prompts.
 Setup = dict[str, str | int]
-Stage = Literal["memory", "reader", "judge"]
+ModelStage = Literal["memory", "reader", "judge"]
 
 
 class Spent(Record):
@@ -39,7 +39,7 @@ class Trace(Record):
     recall_seconds: float = 0.0
 
 
-class Item(Record):
+class RecalledText(Record):
     """A recalled text as the reader gets it."""
 
     text: str
@@ -47,7 +47,7 @@ class Item(Record):
     session_id: str | None = None
 
 
-class Line(BaseModel):
+class RunLine(BaseModel):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     format_version: Literal[1] = 1
@@ -56,11 +56,11 @@ class Line(BaseModel):
     failures: int = 0  # runs that failed on it; the next one samples anew instead of replaying the cache
     setup: Setup = {}
     trace: Trace | None = None
-    spent: dict[Stage, Spent] = {}
+    spent: dict[ModelStage, Spent] = {}
 
 
-class Recalled(Line):
-    items: tuple[Item, ...] = ()  # in time order
+class Recalled(RunLine):
+    items: tuple[RecalledText, ...] = ()  # in time order
 
 
 class Label(BaseModel):
@@ -68,7 +68,7 @@ class Label(BaseModel):
     label: bool | None  # None: no verdict
 
 
-class Response(Line):
+class Response(RunLine):
     """A hypothesis and, once judged, its verdict."""
 
     hypothesis: str | None = None
@@ -99,7 +99,7 @@ class Answered(Response):
     reply: str | None = None  # with the reader's notes, where the hypothesis is only its last part
 
 
-L = TypeVar("L", bound=Line)
+L = TypeVar("L", bound=RunLine)
 
 
 def parse_line(place: str, line: dict[str, Any], shape: type[L]) -> L:

@@ -11,17 +11,17 @@ from pydantic import AliasPath, BaseModel, Field
 
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
-from longmemgen.evaluate.budget import Budget, Source, deliver
+from longmemgen.evaluate.budget import SourceSession, TokenBudget, deliver
 from longmemgen.evaluate.gold import Gold, file_hash
-from longmemgen.evaluate.histories import Case, History, case_of, identical_together
+from longmemgen.evaluate.histories import DatedSessions, PosedQuestion, case_of, identical_together
 from longmemgen.evaluate.journal import open_journal
-from longmemgen.evaluate.plugins import Driver, SystemFailed
 from longmemgen.evaluate.protocol import Question, Session
-from longmemgen.evaluate.recall import recall_figures
-from longmemgen.evaluate.records import Line, Recalled, Setup
-from longmemgen.evaluate.runs import Run, RunFile
-from longmemgen.evaluate.score import expense
-from longmemgen.evaluate.systems import SystemChoice, open_system
+from longmemgen.evaluate.records import Recalled, RunLine, Setup
+from longmemgen.evaluate.runs import RunFile, RunFolder
+from longmemgen.evaluate.scoring.recall import recall_figures
+from longmemgen.evaluate.scoring.score import expense
+from longmemgen.evaluate.systems.choice import SystemChoice, open_system
+from longmemgen.evaluate.systems.plugins import SystemCaller, SystemFailed
 from longmemgen.formats.longmemeval import find_sidecar, read_instances, read_key
 from longmemgen.formats.sidecars import read_sidecar
 
@@ -29,7 +29,7 @@ from longmemgen.formats.sidecars import read_sidecar
 @dataclass(frozen=True)
 class Retrieval:
     dataset: Path
-    run: Run
+    run: RunFolder
     system: SystemChoice
     budget: int
     tokenizer: str
@@ -42,10 +42,10 @@ def retrieve(job: Retrieval, progress: Callable[[], None] = lambda: None) -> dic
     if job.run.folder.is_file():
         raise BadInput(f"{job.run.folder} is a file, and a run is a folder. Choose another --out.")
     setup: Setup = {"dataset": file_hash(job.dataset), **job.system.setup()}
-    budget = Budget(job.budget, job.tokenizer)
+    budget = TokenBudget(job.budget, job.tokenizer)
     setup |= {"budget": job.budget, "tokenizer": job.tokenizer}
     golds: dict[str, Gold] = {}
-    lines: list[Line] = []
+    lines: list[RunLine] = []
 
     def keep(line: Recalled) -> bool:
         lines.append(line.model_copy(update={"items": ()}))
@@ -56,7 +56,7 @@ def retrieve(job: Retrieval, progress: Callable[[], None] = lambda: None) -> dic
         open_system(job.system, runner, job.run.calls) as (system, note_taker),
         open_journal(job.run.recalled, Recalled, setup, keep) as journal,
     ):
-        recaller = _Recaller(Driver(system, runner), budget)
+        recaller = _Recaller(SystemCaller(system, runner), budget)
         for case in _cases(job, journal.done, golds):
             line = recaller.recall(case, setup)
             if note_taker:
@@ -81,11 +81,11 @@ def retrieve(job: Retrieval, progress: Callable[[], None] = lambda: None) -> dic
     }
 
 
-def _cases(job: Retrieval, done: set[str], golds: dict[str, Gold]) -> Iterator[Case]:
+def _cases(job: Retrieval, done: set[str], golds: dict[str, Gold]) -> Iterator[PosedQuestion]:
     """The questions still to do. Fills `golds` with all those of the run."""
     key = read_key(job.dataset, job.key)
 
-    def read() -> Iterator[Case]:
+    def read() -> Iterator[PosedQuestion]:
         ahead = set(done)
         for number, instance in enumerate(read_instances(job.dataset, key=key), 1):
             wanted = job.limit is None or number <= job.limit
@@ -104,18 +104,18 @@ def _cases(job: Retrieval, done: set[str], golds: dict[str, Gold]) -> Iterator[C
 class _Recaller:
     """Ingests a history only if it differs from the one before."""
 
-    def __init__(self, driver: Driver, budget: Budget) -> None:
+    def __init__(self, driver: SystemCaller, budget: TokenBudget) -> None:
         self._driver, self._budget = driver, budget
-        self._history: History | None = None
+        self._history: DatedSessions | None = None
         self._sessions: list[Session] = []
         self._broken: str | None = None
         self.ingestions = 0
 
-    def recall(self, case: Case, setup: Setup) -> Recalled:
+    def recall(self, case: PosedQuestion, setup: Setup) -> Recalled:
         seconds = self._ingest(case) if case.history != self._history else None
         if self._broken:
             return Recalled(question_id=case.question_id, setup=setup, error=self._broken)
-        sources: dict[str, Source] = {
+        sources: dict[str, SourceSession] = {
             session.id: (place, name, session)
             for place, (name, session) in enumerate(zip(case.session_ids, self._sessions, strict=True))
         }
@@ -127,7 +127,7 @@ class _Recaller:
         trace = trace.model_copy(update={"ingest_seconds": seconds})
         return Recalled(question_id=case.question_id, setup=setup, items=tuple(items), trace=trace)
 
-    def _ingest(self, case: Case) -> float:
+    def _ingest(self, case: PosedQuestion) -> float:
         # No two histories share an id, so a memory that survives a reset is noticed.
         prefix = digest("history", case.question_id, length=12)
         self._sessions = [Session(f"{prefix}-{n}", *session) for n, session in enumerate(case.history)]
@@ -141,7 +141,7 @@ class _Recaller:
         return perf_counter() - started
 
 
-class _Manifest(BaseModel):
+class _BuildSettings(BaseModel):
     seed: int | None = None
     filler: str | None = Field(None, validation_alias=AliasPath("corpus", "filler"))
     mix: object = Field(None, validation_alias=AliasPath("settings", "mix"))
@@ -150,6 +150,6 @@ class _Manifest(BaseModel):
 def _build_of(dataset: Path) -> str | None:
     """Builds from one pool of filler, with one seed and mix, are nested."""
     if path := find_sidecar(dataset, "manifest"):
-        manifest = read_sidecar(path, _Manifest)
+        manifest = read_sidecar(path, _BuildSettings)
         return digest(manifest.model_dump()) if manifest.filler else None
     return None

@@ -25,7 +25,7 @@ class RunFile(Record):
 
 
 @dataclass(frozen=True)
-class Run:
+class RunFolder:
     folder: Path
 
     @property
@@ -73,7 +73,7 @@ def gold_for(responses: Path, dataset: Path | None, key: Path | None) -> Sequenc
         return read_gold(dataset, key)
     if not (responses.parent / "run.json").is_file():
         raise BadInput(f"{responses} is not in a run's folder. Name its dataset with --dataset.")
-    run = Run(responses.parent).read()
+    run = RunFolder(responses.parent).read()
     if key:
         wanted = {gold.question_id for gold in run.questions}
         return [gold for gold in read_gold(Path(run.dataset), key) if gold.question_id in wanted]
@@ -82,6 +82,6 @@ def gold_for(responses: Path, dataset: Path | None, key: Path | None) -> Sequenc
 
 
 def judged_beside(answers: Path) -> Path:
-    if answers == Run(answers.parent).answers:
-        return Run(answers.parent).judged
+    if answers == RunFolder(answers.parent).answers:
+        return RunFolder(answers.parent).judged
     return answers.with_name(re.sub(r"(\.jsonl?)?(\.(gz|xz|zst))?$", "", answers.name) + ".judged.jsonl")

@@ -10,11 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
-from longmemgen.audit import tables
 from longmemgen.audit.findings import MEANINGS, quoted, severity
 from longmemgen.audit.probes import BLIND_PROBES
-from longmemgen.audit.profile import EVIDENCE, Profile, Timeline
+from longmemgen.audit.profile import EVIDENCE, DatasetProfile, PlottedHistory
 from longmemgen.audit.run import Audit
+from longmemgen.reports import audit_tables as tables
 from longmemgen.reports import page
 from longmemgen.reports.page import Badge, Folded, Plot, Section, Table, Tiles, plot
 
@@ -83,7 +83,7 @@ def _probes(audit: Audit) -> Section:
     return Section("Probes", blocks)
 
 
-def _lengths(profile: Profile) -> list[Plot]:
+def _lengths(profile: DatasetProfile) -> list[Plot]:
     plots = [
         plot("Sessions in a history", partial(_histogram, profile.sessions, "sessions")),
         plot("Characters in a history", partial(_histogram, profile.characters, "characters")),
@@ -93,7 +93,7 @@ def _lengths(profile: Profile) -> list[Plot]:
     return plots
 
 
-def _mix(profile: Profile) -> list[Plot]:
+def _mix(profile: DatasetProfile) -> list[Plot]:
     filler = {source: len(each) for source, each in profile.session_lengths.items() if source != EVIDENCE}
     plots = [plot("Questions by kind", partial(_shares, profile.kinds))]
     return [plot("Filler sessions by source", partial(_shares, filler)), *plots] if filler else plots
@@ -110,7 +110,7 @@ def _histogram(values: list[int], unit: str, axes: Axes) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
 
 
-def _session_lengths(profile: Profile, axes: Axes) -> None:
+def _session_lengths(profile: DatasetProfile, axes: Axes) -> None:
     lengths = {source: np.maximum(each, 1) for source, each in profile.session_lengths.items()}
     everything = np.concatenate(list(lengths.values()))
     edges = np.geomspace(everything.min() * 0.8, everything.max() * 1.25, 60)
@@ -161,7 +161,7 @@ def _probe_bars(audit: Audit, axes: Axes) -> None:
     axes.legend(loc="center right")
 
 
-def _timeline(line: Timeline, axes: Axes) -> None:
+def _timeline(line: PlottedHistory, axes: Axes) -> None:
     days, sources = np.asarray(_dates.date2num(line.times)), np.array(line.sources)
     for source, colour in _COLOURS.items():
         if len(at := np.flatnonzero(sources == source)):

@@ -43,7 +43,7 @@ class _Terms(dict[str, bytes]):
         return packed
 
 
-class Lexical:
+class BM25Ranker:
     """bm25s, with the scores that its own tokenizer and English stemmer would give."""
 
     def __init__(self) -> None:
@@ -93,7 +93,7 @@ class Lexical:
         return numbers, index
 
 
-class Dense:
+class DenseRanker:
     """Cosine similarity. `embed` gives unit vectors, and keeps those it has made."""
 
     def __init__(self, embed: Callable[[Sequence[str]], NDArray[np.float32]]) -> None:

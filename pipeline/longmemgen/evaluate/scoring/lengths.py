@@ -7,18 +7,18 @@ from typing import Any
 
 from longmemgen.corpus.errors import BadInput
 from longmemgen.evaluate.gold import require_answers
-from longmemgen.evaluate.judged import Judged
-from longmemgen.evaluate.recall import recall_figures
-from longmemgen.evaluate.records import Line, read_lines, read_responses
-from longmemgen.evaluate.runs import Run, RunFile
-from longmemgen.evaluate.score import score
+from longmemgen.evaluate.records import RunLine, read_lines, read_responses
+from longmemgen.evaluate.runs import RunFile, RunFolder
+from longmemgen.evaluate.scoring.judged import JudgedRun
+from longmemgen.evaluate.scoring.recall import recall_figures
+from longmemgen.evaluate.scoring.score import score
 
 # Runs that differ in one of these lie on different lines.
 _SERIES = ("embedder", "index_model", "budget", "reader", "reading", "judge")
 
 
 def against_length(folders: Sequence[Path]) -> dict[str, Any]:
-    runs = {Run(folder): Run(folder).read() for folder in folders}
+    runs = {RunFolder(folder): RunFolder(folder).read() for folder in folders}
     shared = set.intersection(*({gold.real_id for gold in made.questions} for made in runs.values()))
     if not shared:
         raise BadInput("These runs have no question in common. Name runs on builds of the same questions.")
@@ -32,7 +32,7 @@ def against_length(folders: Sequence[Path]) -> dict[str, Any]:
     }
 
 
-def _point(run: Run, made: RunFile, shared: set[str]) -> dict[str, Any]:
+def _point(run: RunFolder, made: RunFile, shared: set[str]) -> dict[str, Any]:
     require_answers(made.questions, run.folder)
     golds = [gold for gold in made.questions if gold.real_id in shared]
     point: dict[str, Any] = {"setup": made.setup}
@@ -41,8 +41,8 @@ def _point(run: Run, made: RunFile, shared: set[str]) -> dict[str, Any]:
         kept = {
             gold.question_id: responses[gold.question_id] for gold in golds if gold.question_id in responses
         }
-        point = score(Judged(golds, kept))
-    traces = {line.question_id: line.trace for line in read_lines(run.recalled, Line) if line.trace}
+        point = score(JudgedRun(golds, kept))
+    traces = {line.question_id: line.trace for line in read_lines(run.recalled, RunLine) if line.trace}
     return point | {
         "run": str(run.folder),
         "setup": made.setup | point["setup"],

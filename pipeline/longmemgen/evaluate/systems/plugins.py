@@ -65,7 +65,7 @@ def _resolve(name: str) -> Any:
     return getattr(loaded, attribute)
 
 
-class Driver:
+class SystemCaller:
     """Calls one system. Async methods share one event loop, and plain ones run outside it."""
 
     def __init__(self, system: MemorySystem, runner: asyncio.Runner) -> None:

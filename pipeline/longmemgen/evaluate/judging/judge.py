@@ -27,7 +27,7 @@ _PROMPTS = [f"evaluate/judge_{kind}" for kind in ("fact", "temporal", "update", 
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     label: bool | None
     problem: str | None = None
     spent: Spent | None = None
@@ -41,9 +41,9 @@ class Judge:
     def setup(self) -> Setup:
         return {"judge": self.model.name, "judge_prompt": self.model.prompts.fingerprint(*_PROMPTS)}
 
-    async def decide(self, connection: Connection, gold: Gold, hypothesis: str, seed: int = 0) -> Verdict:
+    async def decide(self, connection: Connection, gold: Gold, hypothesis: str, seed: int = 0) -> Judgement:
         if not hypothesis.strip():
-            return Verdict(False)
+            return Judgement(False)
         kind = "abstention" if gold.abstention else _KINDS.get(gold.question_type, "fact")
         # As a JSON string, a response cannot close its quotes and go on as part of the prompt.
         values = {
@@ -61,9 +61,9 @@ class Judge:
                 problem = str(error) + ("; raise --reply-tokens" if error.code == "truncated" else "")
                 continue
             if (label := parse_verdict(reply)) is not None:
-                return Verdict(label, None, meter.take())
+                return Judgement(label, None, meter.take())
             problem = f"the judge said {reply[:200]!r}, which is neither yes nor no"
-        return Verdict(None, problem, meter.take())
+        return Judgement(None, problem, meter.take())
 
 
 def parse_verdict(reply: str) -> bool | None:
@@ -71,7 +71,7 @@ def parse_verdict(reply: str) -> bool | None:
     return match[1].lower() == "yes" if match else None
 
 
-class _Judged(Response):
+class _JudgedLine(Response):
     graded: str = ""  # a hash of what the judge saw, so that a changed answer or gold is judged again
 
 
@@ -90,13 +90,15 @@ async def judge_all(
     setups = [_without_judge(response.setup) for _, response in answered]
     setup = (setups[0] if all(each == setups[0] for each in setups) else {}) | judge.setup()
     failed: dict[str, str] = {}
-    with open_journal(out, _Judged, setup, lambda old: old.graded == graded.get(old.question_id)) as journal:
+    with open_journal(
+        out, _JudgedLine, setup, lambda old: old.graded == graded.get(old.question_id)
+    ) as journal:
         async with judge.model.connect(out.with_name("calls.db")) as connection:
 
             async def work(pair: tuple[Gold, Response]) -> None:
                 (gold, response), name = pair, pair[0].question_id
                 if problem := _unanswered(response):
-                    verdict = Verdict(None, problem)
+                    verdict = Judgement(None, problem)
                 else:
                     seed = journal.failures.get(name, 0)
                     verdict = await judge.decide(connection, gold, response.hypothesis or "", seed)
@@ -127,8 +129,8 @@ def _without_judge(setup: Setup) -> Setup:
     return {name: value for name, value in setup.items() if not name.startswith("judge")}
 
 
-def _line(name: str, response: Response, verdict: Verdict, judge: Judge, graded: str) -> _Judged:
-    return _Judged(
+def _line(name: str, response: Response, verdict: Judgement, judge: Judge, graded: str) -> _JudgedLine:
+    return _JudgedLine(
         question_id=name,
         hypothesis=response.hypothesis or "",
         autoeval_label=Label(model=judge.model.name, label=verdict.label),

@@ -15,18 +15,18 @@ import orjson
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.reviewed import cohen_kappa
 from longmemgen.evaluate.gold import Gold, read_gold
-from longmemgen.evaluate.judge import Judge, Verdict
+from longmemgen.evaluate.judging.judge import Judge, Judgement
+from longmemgen.evaluate.judging.variants import VARIANTS, Variant, half_remembered, variants_of
 from longmemgen.evaluate.records import Response, read_responses
-from longmemgen.evaluate.runs import Run, stage_file
-from longmemgen.evaluate.stats import Rate
-from longmemgen.evaluate.variants import VARIANTS, Variant, half_remembered, variants_of
+from longmemgen.evaluate.runs import RunFolder, stage_file
+from longmemgen.evaluate.scoring.stats import Rate
 from longmemgen.formats.files import whole_or_absent
 from longmemgen.formats.longmemeval import find_sidecar, read_key
 from longmemgen.formats.sidecars import FactsFile, read_sidecar
 
 
 @dataclass(frozen=True)
-class Trial:
+class Calibration:
     questions: Path  # a dataset or a run
     key: Path | None
     variants: bool
@@ -36,9 +36,9 @@ class Trial:
     out: Path | None
 
 
-def measure(judge: Judge, trial: Trial, progress: Callable[[], None]) -> dict[str, Any]:
+def measure(judge: Judge, trial: Calibration, progress: Callable[[], None]) -> dict[str, Any]:
     """With `out`, calls are kept beside it, so that a second run or a larger sample builds on them."""
-    dataset = Path(Run(trial.questions).read().dataset) if trial.questions.is_dir() else trial.questions
+    dataset = Path(RunFolder(trial.questions).read().dataset) if trial.questions.is_dir() else trial.questions
     if trial.out and trial.out.exists() and not trial.out.read_bytes().startswith(b'{"judge":'):
         raise BadInput(f"{trial.out} holds something other than a judge's figures. Choose another --out.")
     golds = read_gold(dataset, trial.key)
@@ -156,8 +156,8 @@ async def agreement(
 
 async def _decide_all(
     judge: Judge, answers: Sequence[tuple[Gold, str]], calls: Path, progress: Callable[[], None]
-) -> list[Verdict]:
-    verdicts: dict[int, Verdict] = {}
+) -> list[Judgement]:
+    verdicts: dict[int, Judgement] = {}
     async with judge.model.connect(calls) as connection:
 
         async def work(number: int) -> None:

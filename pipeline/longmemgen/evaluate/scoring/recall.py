@@ -7,7 +7,7 @@ from typing import Any
 
 from longmemgen.evaluate.gold import Gold
 from longmemgen.evaluate.records import Trace
-from longmemgen.evaluate.stats import Rate
+from longmemgen.evaluate.scoring.stats import Rate
 
 SESSION_DEPTHS = (1, 3, 5, 10)
 TURN_DEPTHS = (1, 5, 10, 50)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
-from longmemgen.evaluate import tables
-from longmemgen.evaluate.tables import Figures, interval, share
 from longmemgen.reports import page as report
+from longmemgen.reports import score_tables as tables
 from longmemgen.reports.page import Folded, Section, Table, Tiles, plot, write_report
+from longmemgen.reports.score_tables import Figures, interval, share
 
 _COLOURS = (report.BLUE, report.ORANGE, report.GREEN, report.RED, report.SKY, report.PINK)
 _MARKERS = "os^Dv"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from longmemgen.evaluate.gold import Gold
-from longmemgen.evaluate.judged import Judged
-from longmemgen.evaluate.score import by_type
-from longmemgen.evaluate.stats import mcnemar, paired_difference
+from longmemgen.evaluate.scoring.judged import JudgedRun
+from longmemgen.evaluate.scoring.score import by_type
+from longmemgen.evaluate.scoring.stats import mcnemar, paired_difference
 
 # A difference in any of these can move accuracy without the memory system having done anything.
 _CONDITIONS = {
@@ -22,7 +22,7 @@ _CONDITIONS = {
 }
 
 
-def compare(a: Judged, b: Judged) -> dict[str, Any]:
+def compare(a: JudgedRun, b: JudgedRun) -> dict[str, Any]:
     paired = _paired(a, b, a.golds)
     setups = a.setup(), b.setup()
     return {
@@ -38,7 +38,7 @@ def compare(a: Judged, b: Judged) -> dict[str, Any]:
     }
 
 
-def _paired(a: Judged, b: Judged, golds: Sequence[Gold]) -> dict[str, Any]:
+def _paired(a: JudgedRun, b: JudgedRun, golds: Sequence[Gold]) -> dict[str, Any]:
     cells = Counter((a.correct(gold), b.correct(gold)) for gold in golds)
     only_a, only_b = cells[True, False], cells[False, True]
     return {
@@ -52,7 +52,7 @@ def _paired(a: Judged, b: Judged, golds: Sequence[Gold]) -> dict[str, Any]:
     }
 
 
-def _side(judged: Judged) -> dict[str, Any]:
+def _side(judged: JudgedRun) -> dict[str, Any]:
     accuracy = judged.accuracy(judged.golds).as_accuracy()
     return {**accuracy, "missing": judged.missing(), "failed": judged.failed()}
 
@@ -65,6 +65,6 @@ def _differences(a: dict[str, list[str | int]], b: dict[str, list[str | int]]) -
     ]
 
 
-def _gaps(side: str, judged: Judged) -> list[str]:
+def _gaps(side: str, judged: JudgedRun) -> list[str]:
     count = len(judged.missing()) + len(judged.failed())
     return [f"{side} has no verdict for {count} of the questions; they count as wrong."] if count else []

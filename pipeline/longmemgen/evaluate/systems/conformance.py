@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from longmemgen.evaluate.plugins import Driver, SystemFailed
 from longmemgen.evaluate.protocol import Memory, MemorySystem, Question, Session, Turn
+from longmemgen.evaluate.systems.plugins import SystemCaller, SystemFailed
 
 _START = datetime(2023, 5, 1, 9, 30)
 _FIRST = (
@@ -21,19 +21,19 @@ _SECOND = (
 
 
 @dataclass(frozen=True)
-class Check:
+class ProtocolCheck:
     name: str
     problem: str | None
 
 
-def check_system(system: MemorySystem) -> list[Check]:
+def check_system(system: MemorySystem) -> list[ProtocolCheck]:
     """Run every check. The system conforms if no check has a problem."""
     with asyncio.Runner() as runner:
-        driver = Driver(system, runner)
-        return [Check(name, _problem(check, driver)) for name, check in _CHECKS.items()]
+        driver = SystemCaller(system, runner)
+        return [ProtocolCheck(name, _problem(check, driver)) for name, check in _CHECKS.items()]
 
 
-def _problem(check: Callable[[Driver], str | None], driver: Driver) -> str | None:
+def _problem(check: Callable[[SystemCaller], str | None], driver: SystemCaller) -> str | None:
     try:
         return check(driver)
     except SystemFailed as error:
@@ -48,7 +48,7 @@ def _history(name: str, texts: tuple[str, ...]) -> list[Session]:
     ]
 
 
-def _recall(driver: Driver, text: str = "What is my parrot called?") -> list[Memory]:
+def _recall(driver: SystemCaller, text: str = "What is my parrot called?") -> list[Memory]:
     return list(driver.recall(Question(text, _START + timedelta(days=30), 4_000)))
 
 
@@ -56,20 +56,20 @@ def _mentions(memories: list[Memory], word: str) -> bool:
     return any(word.lower() in memory.text.lower() for memory in memories)
 
 
-def _empty(driver: Driver) -> str | None:
+def _empty(driver: SystemCaller) -> str | None:
     driver.ingest([])
     _recall(driver)
     return None
 
 
-def _remembers(driver: Driver) -> str | None:
+def _remembers(driver: SystemCaller) -> str | None:
     driver.ingest(_history("a", _FIRST))
     return (
         None if _mentions(_recall(driver), "Quillon") else "recall did not bring back a fact that was added"
     )
 
 
-def _read_only(driver: Driver) -> str | None:
+def _read_only(driver: SystemCaller) -> str | None:
     driver.ingest(_history("b", _FIRST))
     before = _recall(driver)
     _recall(driver, "Where is my sailing course, and is my parrot called Zanzibar?")
@@ -78,7 +78,7 @@ def _read_only(driver: Driver) -> str | None:
     return None
 
 
-def _isolated(driver: Driver) -> str | None:
+def _isolated(driver: SystemCaller) -> str | None:
     driver.ingest(_history("c", _FIRST))
     _recall(driver)
     driver.ingest(_history("d", _SECOND))
@@ -89,7 +89,7 @@ def _isolated(driver: Driver) -> str | None:
     return None
 
 
-def _odd_sessions(driver: Driver) -> str | None:
+def _odd_sessions(driver: SystemCaller) -> str | None:
     shapes = [
         (),
         (Turn("assistant", "This session starts with a reply."),),
@@ -100,7 +100,7 @@ def _odd_sessions(driver: Driver) -> str | None:
     return None
 
 
-_CHECKS: dict[str, Callable[[Driver], str | None]] = {
+_CHECKS: dict[str, Callable[[SystemCaller], str | None]] = {
     "recalls from an empty history": _empty,
     "remembers what was added": _remembers,
     "recall is read-only": _read_only,

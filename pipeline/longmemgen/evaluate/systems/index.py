@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from longmemgen.evaluate.baselines import transcript
 from longmemgen.evaluate.gold import round_starts
 from longmemgen.evaluate.options import IndexOptions
 from longmemgen.evaluate.protocol import Memory, Question, Session, Turn
-from longmemgen.evaluate.rankers import Ranker, Search
+from longmemgen.evaluate.systems.baselines import transcript
+from longmemgen.evaluate.systems.rankers import Ranker, Search
 
 if TYPE_CHECKING:
-    from longmemgen.evaluate.notes import NoteTaker
+    from longmemgen.evaluate.systems.notes import NoteTaker
 
 
 @dataclass(slots=True)

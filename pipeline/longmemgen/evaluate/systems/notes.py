@@ -6,8 +6,8 @@ from typing import TypeVar, cast
 
 from pydantic import BaseModel
 
-from longmemgen.evaluate.events import Event, Events, Period
 from longmemgen.evaluate.models import Connection
+from longmemgen.evaluate.systems.events import Event, Events, Period
 from longmemgen.llm.model import Ask, BadReply
 from longmemgen.text.dates import format_stamp
 

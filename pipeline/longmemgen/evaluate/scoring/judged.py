@@ -8,11 +8,11 @@ from longmemgen.corpus.errors import BadInput
 from longmemgen.evaluate.gold import Gold, file_hash
 from longmemgen.evaluate.records import Response, read_responses
 from longmemgen.evaluate.runs import gold_for
-from longmemgen.evaluate.stats import Rate
+from longmemgen.evaluate.scoring.stats import Rate
 
 
 @dataclass(frozen=True)
-class Judged:
+class JudgedRun:
     """A dataset's questions, and the responses to them by question id."""
 
     golds: Sequence[Gold]
@@ -60,7 +60,7 @@ class Judged:
 
 def read_judged(
     paths: Sequence[Path], dataset: Path | None, key: Path | None, *, need_verdicts: bool = True
-) -> list[Judged]:
+) -> list[JudgedRun]:
     """Read files of verdicts on the same questions: the dataset's, or else those of their runs."""
     sets = [gold_for(path, dataset, key) for path in (paths[:1] if dataset else paths)]
     golds = list({gold.real_id: gold for each in reversed(sets) for gold in each}.values())
@@ -71,7 +71,7 @@ def read_judged(
         found = {real[name]: response for name, response in read_responses(path, own).items()}
         # By real id, since two blind builds give one question different opaque ids.
         responses = {gold.question_id: found[gold.real_id] for gold in golds if gold.real_id in found}
-        runs.append(Judged(golds, responses, dataset))
+        runs.append(JudgedRun(golds, responses, dataset))
         if need_verdicts and not runs[-1].has_verdicts:
             raise BadInput(f"{path} has no autoeval_label on any line. Run `longmemgen judge` on it first.")
     return runs

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from longmemgen.corpus.errors import BadInput
-from longmemgen.evaluate.baselines import ClosedBook, FullContext
 from longmemgen.evaluate.options import IndexOptions
-from longmemgen.evaluate.plugins import load_system
 from longmemgen.evaluate.protocol import MemorySystem
 from longmemgen.evaluate.records import Setup
+from longmemgen.evaluate.systems.baselines import ClosedBook, FullContext
+from longmemgen.evaluate.systems.plugins import load_system
 
 if TYPE_CHECKING:
     from longmemgen.evaluate.models import ModelChoice
-    from longmemgen.evaluate.notes import NoteTaker
-    from longmemgen.evaluate.rankers import Ranker
+    from longmemgen.evaluate.systems.notes import NoteTaker
+    from longmemgen.evaluate.systems.rankers import Ranker
 
 _PLAIN: dict[str, Callable[[], MemorySystem]] = {
     "closed-book": ClosedBook,
@@ -52,7 +52,7 @@ class SystemChoice:
         if self.index.retriever == "dense":
             setup["embedder"] = _embedder(self.index)
         if self.model:
-            from longmemgen.evaluate.notes import PROMPTS
+            from longmemgen.evaluate.systems.notes import PROMPTS
 
             setup |= {
                 "index_model": self.model.name,
@@ -64,7 +64,7 @@ class SystemChoice:
 def make_system(name: str) -> MemorySystem:
     """The system of that name, with no options."""
     if name == "index":
-        from longmemgen.evaluate.index import IndexMemory
+        from longmemgen.evaluate.systems.index import IndexMemory
 
         return IndexMemory(IndexOptions(), _ranker(IndexOptions()))
     return _PLAIN[name]() if name in _PLAIN else load_system(name)
@@ -77,12 +77,12 @@ def open_system(
     if choice.name != "index":
         yield make_system(choice.name), None
         return
-    from longmemgen.evaluate.index import IndexMemory
+    from longmemgen.evaluate.systems.index import IndexMemory
 
     stack, note_taker = AsyncExitStack(), None
     try:
         if choice.model:
-            from longmemgen.evaluate.notes import NoteTaker
+            from longmemgen.evaluate.systems.notes import NoteTaker
 
             note_taker = NoteTaker(runner.run(stack.enter_async_context(choice.model.connect(calls))))
         yield IndexMemory(choice.index, _ranker(choice.index), note_taker), note_taker
@@ -91,15 +91,15 @@ def open_system(
 
 
 def _ranker(options: IndexOptions) -> "Ranker":
-    from longmemgen.evaluate.rankers import Dense, EmbeddingsEndpoint, Lexical
+    from longmemgen.evaluate.systems.rankers import BM25Ranker, DenseRanker, EmbeddingsEndpoint
 
     if options.retriever == "bm25":
-        return Lexical()
+        return BM25Ranker()
     if options.embeddings_url:
-        return Dense(EmbeddingsEndpoint(options.embeddings_url, _embedder(options)).embed)
+        return DenseRanker(EmbeddingsEndpoint(options.embeddings_url, _embedder(options)).embed)
     from longmemgen.llm.embed import Embedder
 
-    return Dense(Embedder(_embedder(options)).embed)
+    return DenseRanker(Embedder(_embedder(options)).embed)
 
 
 def _embedder(options: IndexOptions) -> str:

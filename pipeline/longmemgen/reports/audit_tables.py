@@ -1,6 +1,6 @@
 """The rows that the terminal and the HTML report both show."""
 
-from longmemgen.audit.probes import BLIND_PROBES, BM25_PROBES, FAIR_POSITION, Probe, Rate
+from longmemgen.audit.probes import BLIND_PROBES, BM25_PROBES, FAIR_POSITION, Probe, ProbeRate
 from longmemgen.audit.run import Audit
 
 PROBE_COLUMNS = ["Probe", "Picks", "Multi", "Chance", "Single", "Chance", ""]
@@ -49,7 +49,7 @@ def other_probes(audit: Audit) -> list[str]:
     return lines
 
 
-def _percents(rate: Rate | None) -> list[str]:
+def _percents(rate: ProbeRate | None) -> list[str]:
     return (
         [f"{share:.1%}" for share in (rate.score or 0, rate.chance or 0)]
         if rate and rate.questions

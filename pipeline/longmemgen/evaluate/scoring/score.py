@@ -8,10 +8,10 @@ from typing import Any, get_args
 
 from longmemgen.corpus.records import QUESTION_TYPES
 from longmemgen.evaluate.gold import Gold
-from longmemgen.evaluate.judged import Judged
-from longmemgen.evaluate.recall import evidence_shown, recall_figures
-from longmemgen.evaluate.records import Line, Response, Spent, Stage
-from longmemgen.evaluate.stats import mean_of_rates
+from longmemgen.evaluate.records import ModelStage, Response, RunLine, Spent
+from longmemgen.evaluate.scoring.judged import JudgedRun
+from longmemgen.evaluate.scoring.recall import evidence_shown, recall_figures
+from longmemgen.evaluate.scoring.stats import mean_of_rates
 from longmemgen.formats.locomo import ADVERSARIAL, CATEGORIES
 
 Prices = tuple[float, float]  # of a million prompt tokens, and of a million output tokens
@@ -25,7 +25,7 @@ def by_type(golds: Iterable[Gold]) -> dict[str, list[Gold]]:
     return {name: group for name, group in groups.items() if group}
 
 
-def score(judged: Judged, prices: Prices | None = None) -> dict[str, Any]:
+def score(judged: JudgedRun, prices: Prices | None = None) -> dict[str, Any]:
     golds = judged.golds
     types = {name: judged.accuracy(group) for name, group in by_type(golds).items()}
     mean, interval = mean_of_rates(list(types.values()))
@@ -42,7 +42,7 @@ def score(judged: Judged, prices: Prices | None = None) -> dict[str, Any]:
     return figures | unjudged(judged, prices) | {"failed": judged.failed(), "errors": _errors(judged)}
 
 
-def unjudged(judged: Judged, prices: Prices | None = None) -> dict[str, Any]:
+def unjudged(judged: JudgedRun, prices: Prices | None = None) -> dict[str, Any]:
     """The part of a score that needs no verdicts."""
     responses, setup = judged.responses, judged.setup()
     traces = {name: response.trace for name, response in responses.items() if response.trace}
@@ -57,9 +57,9 @@ def unjudged(judged: Judged, prices: Prices | None = None) -> dict[str, Any]:
     }
 
 
-def score_f1(judged: Judged) -> dict[str, Any]:
+def score_f1(judged: JudgedRun) -> dict[str, Any]:
     """Mean token F1 over the questions that have an answer to match. It needs no judge."""
-    from longmemgen.evaluate.f1 import token_f1
+    from longmemgen.evaluate.scoring.f1 import token_f1
 
     def mean(golds: Sequence[Gold]) -> dict[str, object]:
         given = (judged.responses.get(gold.question_id) for gold in golds)
@@ -70,10 +70,10 @@ def score_f1(judged: Judged) -> dict[str, Any]:
     return {**mean(answerable), "by_type": {name: mean(group) for name, group in by_type(answerable).items()}}
 
 
-def expense(lines: Sequence[Line], prices: Prices | None = None) -> dict[str, Any]:
+def expense(lines: Sequence[RunLine], prices: Prices | None = None) -> dict[str, Any]:
     """Tokens, seconds and money, by stage. `prices` reprice the reader's tokens."""
     stages = {
-        stage: [line.spent[stage] for line in lines if stage in line.spent] for stage in get_args(Stage)
+        stage: [line.spent[stage] for line in lines if stage in line.spent] for stage in get_args(ModelStage)
     }
     stages = {stage: spent for stage, spent in stages.items() if spent}
     traces = [line.trace for line in lines if line.trace]
@@ -116,7 +116,7 @@ def _spread(seconds: Iterable[float | None]) -> dict[str, float] | None:
     return {"total": sum(known), "median": median(known), "p95": known[ceil(0.95 * len(known)) - 1]}
 
 
-def _errors(judged: Judged) -> dict[str, int]:
+def _errors(judged: JudgedRun) -> dict[str, int]:
     causes = Counter(
         _cause(gold, judged.responses.get(gold.question_id))
         for gold in judged.golds

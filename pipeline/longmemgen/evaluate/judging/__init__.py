@@ -1,0 +1,1 @@
+"""Judge answers with a model, and measure the judge."""

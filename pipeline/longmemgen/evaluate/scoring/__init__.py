@@ -1,0 +1,1 @@
+"""Turn verdicts and rankings into figures."""

@@ -1,0 +1,1 @@
+"""Memory systems: the baselines, and finding, calling and checking a user's own."""
