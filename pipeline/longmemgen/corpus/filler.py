@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +13,8 @@ import orjson
 
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
+from longmemgen.corpus.ids import group_of as group_of
+from longmemgen.corpus.ids import source_of as source_of
 from longmemgen.corpus.records import Source, Turn
 from longmemgen.corpus.store import Store
 from longmemgen.corpus.workspace import Workspace
@@ -24,10 +25,6 @@ if TYPE_CHECKING:
 AnyTurn = Turn | Mapping[str, Any]
 
 PARTS_KEY = "filler_parts"
-# Ids like chat_1 to chat_900 share a stem without being about one thing.
-LARGEST_FAMILY = 24
-_PREFIXED: tuple[Source, ...] = ("sharegpt", "ultrachat", "tasks", "knowledge")
-_SIBLING = re.compile(r"(.+)_\d+")
 
 
 class Filler(NamedTuple):
@@ -61,18 +58,6 @@ def text_digest(turns: Iterable[AnyTurn]) -> str:
 
 def turns_json(turns: Iterable[AnyTurn]) -> str:
     return orjson.dumps([{"role": role, "content": content} for role, content in _pairs(turns)]).decode()
-
-
-def source_of(session_id: str) -> Source:
-    """The pool that an id names, with or without its `answer_` prefix."""
-    bare = session_id.lower().removeprefix("answer_")
-    return next((source for source in _PREFIXED if bare.startswith(f"{source}_")), "simulated")
-
-
-def group_of(session_id: str) -> str | None:
-    """The stem that `85a1be56_1` shares with `85a1be56_2`, or one piece of a ShareGPT chat with the next."""
-    match = _SIBLING.fullmatch(session_id)
-    return match[1] if match and match[1].lower() not in _PREFIXED else None
 
 
 def folder(workspace: Workspace) -> Path:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from longmemgen.corpus.hashing import seed_from
-from longmemgen.history.pool import Pool, Subject, family
+from longmemgen.history.pool import Pool, Subject
 from longmemgen.history.stored import Likeness
 from longmemgen.text.words import words
 
@@ -91,7 +91,7 @@ def _blocks(pool: Pool) -> Iterator[list[int]]:
     sizes = Counter(entry.source for entry in pool.entries)
     blocks: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
     for at, entry in enumerate(pool.originals):
-        blocks[entry.source, seed_from(family(entry)) % (1 + sizes[entry.source] // _BLOCK)].append(at)
+        blocks[entry.source, seed_from(entry.family) % (1 + sizes[entry.source] // _BLOCK)].append(at)
     for block in blocks.values():
         # Where one id stem holds a whole source, hashing by family does not split it.
         pieces = 1 + len(block) // (2 * _BLOCK)

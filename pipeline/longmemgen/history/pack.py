@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 from filelock import FileLock
 
+from longmemgen.corpus import ids
 from longmemgen.corpus.filler import filler_fingerprint, part_paths, parts, read_part
 from longmemgen.corpus.records import Source
 from longmemgen.corpus.store import Store
@@ -38,6 +39,10 @@ class Entry:
     group: str | None = None
     attribute: str | None = None
     model: str | None = None
+
+    @property
+    def family(self) -> str:
+        return ids.family(self.id, self.group, [self.source])
 
 
 def imported_filler(workspace: Workspace, store: Store) -> list[Entry]:

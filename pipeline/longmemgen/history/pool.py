@@ -1,6 +1,5 @@
 """The ready questions of a workspace, and every session that can serve them as filler."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,16 +7,15 @@ from functools import cached_property
 
 import orjson
 
+from longmemgen.corpus import ids
 from longmemgen.corpus.errors import BadInput
-from longmemgen.corpus.filler import LARGEST_FAMILY, group_of, source_of, text_digest
+from longmemgen.corpus.filler import text_digest
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.ready import Case, cases
 from longmemgen.corpus.records import Question, Session
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.history.pack import Entry, imported_filler, session_json
 from longmemgen.shapes.derive import NotDerivable, gold_answer
-
-_TELLING = re.compile(r"answer_?|_abs(?=_|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,7 @@ class Pool:
         # A text that came in twice answers for the attributes and the families of both.
         for at, each in enumerate(self.digests):
             for entry in copies[each]:
-                self._families[family(entry)].add(at)
+                self._families[entry.family].add(at)
                 if entry.attribute:
                     self.by_attribute[entry.attribute].add(at)
 
@@ -110,15 +108,16 @@ class Pool:
         return turns
 
     def siblings(self, entry: Entry) -> set[int]:
-        members = self._families[family(entry)]
-        return members if len(members) <= LARGEST_FAMILY else set()
+        members = self._families[entry.family]
+        return members if len(members) <= ids.LARGEST_FAMILY else set()
 
     def conflicts(self, subject: Subject, attributes: Iterable[str]) -> set[int]:
         """What is known to conflict: the evidence, its copies and siblings, and sessions on `attributes`."""
         found = {at for attribute in attributes for at in self.by_attribute.get(attribute, ())}
         for entry in subject.as_filler:
             found.add(self.at[entry.digest])
-            found.update(self._by_id[name] for name in (entry.id, _bare(entry.id)) if name in self._by_id)
+            names = (entry.id, ids.unmarked(entry.id))
+            found.update(self._by_id[name] for name in names if name in self._by_id)
             found |= self.siblings(entry)
         return found
 
@@ -135,36 +134,23 @@ def load(workspace: Workspace, *, filler: bool = True) -> tuple[list[Subject], P
     return subjects, Pool([*entries, *(entry for subject in subjects for entry in subject.as_filler)])
 
 
-def family(entry: Entry) -> str:
-    """Shared by sessions written from one set of facts, abstention twins included."""
-    bare = _bare(entry.id)
-    return _bare(entry.group) if entry.group else group_of(bare) or bare
-
-
 def _entry(session: Session, attribute: str | None) -> Entry:
     text = session_json({"role": turn.role, "content": turn.content} for turn in session.turns)
-    source = source_of(session.public_id) if session.imported_id else session.source
+    source = ids.source_of(session.public_id) if session.imported_id else session.source
     content = text_digest(session.turns)
     return Entry(session.public_id, source, content, text, session.group, attribute, session.model)
 
 
-def _bare(name: str) -> str:
-    """Drop what marks an id as evidence. LongMemEval's scripts take any id that holds "answer" for it."""
-    while (shorter := _TELLING.sub("", name)) != name:
-        name = shorter
-    return name
-
-
 def _with_public_ids(entries: Sequence[Entry]) -> list[Entry]:
     """Make ids bare and unique. Of those that clash, the one that needed the least change keeps its id."""
-    names = [_bare(entry.id) for entry in entries]
+    names = [ids.unmarked(entry.id) for entry in entries]
     named = list(entries)
     taken = {""}
     for at in sorted(range(len(entries)), key=lambda at: len(entries[at].id) - len(names[at])):
         entry, name = entries[at], names[at]
         if name in taken:
-            pool = "" if entry.source == "simulated" else f"{entry.source}_"
-            name = pool + entry.digest[:8] if pool + entry.digest[:8] not in taken else pool + entry.digest
+            short = ids.filler_id(entry.source, entry.digest[:8])
+            name = ids.filler_id(entry.source, entry.digest) if short in taken else short
         taken.add(name)
         if name != entry.id:
             named[at] = replace(entry, id=name)

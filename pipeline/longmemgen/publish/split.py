@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from longmemgen.corpus.filler import LARGEST_FAMILY, group_of, text_digest
+from longmemgen.corpus import ids
+from longmemgen.corpus.filler import text_digest
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.ready import Case
 from longmemgen.publish.contents import Contents, Spare
@@ -37,7 +38,7 @@ def split(contents: Contents, share: float, seed: int, pins: Mapping[str, Side])
     Public filler and its stand-ins go to both sides, unless a session's text is also evidence.
     """
     evidence = {text_digest(item.record.turns) for case in contents.cases for item in case.evidence}
-    own = [each for each in contents.filler if each.source == "simulated" or each.digest in evidence]
+    own = [each for each in contents.filler if each.source == ids.SIMULATED or each.digest in evidence]
     groups = sorted(_groups([*contents.cases, *own]), key=lambda each: digest(seed, min(each.names())))
     for group in groups:
         # If a held-out item has come to belong with a released one, the rest must not give it away.
@@ -89,7 +90,7 @@ def _groups(members: list[Case | Spare]) -> list[_Group]:
             sharing[tie].append(at)
     joined = DisjointSet(range(len(members)))
     for (kind, _), places in sharing.items():
-        for at in places[1:] if kind != "family" or len(places) <= LARGEST_FAMILY else ():
+        for at in places[1:] if kind != "family" or len(places) <= ids.LARGEST_FAMILY else ():
             joined.merge(places[0], at)
     groups: defaultdict[int, _Group] = defaultdict(_Group)
     for at, member in enumerate(members):
@@ -102,19 +103,12 @@ def _groups(members: list[Case | Spare]) -> list[_Group]:
 
 def _ties(member: Case | Spare) -> Iterator[tuple[str, str]]:
     if isinstance(member, Spare):
-        yield from (("text", member.digest), ("family", _family(member.id, member.group)))
+        yield from (("text", member.digest), ("family", ids.family(member.id, member.group)))
         return
     question = member.question.record
-    yield "question", question.id.removesuffix("_abs")
+    yield "question", ids.question_stem(question.id)
     if question.background_id:
         yield "background", question.background_id
     for session in (item.record for item in member.evidence):
-        yield from (
-            ("text", text_digest(session.turns)),
-            ("family", _family(session.public_id, session.group)),
-        )
-
-
-def _family(session_id: str, group: str | None) -> str:
-    bare = session_id.removeprefix("answer_")
-    return (group or group_of(bare) or bare).removesuffix("_abs")
+        yield "text", text_digest(session.turns)
+        yield "family", ids.family(session.public_id, session.group)
