@@ -108,7 +108,7 @@ def in_session_order(facts: Sequence[Fact]) -> list[Fact]:
 class Derivation(Record):
     """How the gold answer follows from the facts."""
 
-    operation: Operation
+    operation: Text = Field(description="The name of a shape.")
     unit: Literal["days", "weeks"] = "days"
     premise: str | None = Field(default=None, description="For `absent`: the thing that never came up.")
 

@@ -3,7 +3,7 @@
 from longmemgen.corpus.hashing import seed_from
 from longmemgen.corpus.ontology import Attribute
 from longmemgen.corpus.records import Background
-from longmemgen.generate.settings import Settings
+from longmemgen.generate.settings import GenerationSettings
 from longmemgen.llm.model import Ask, Model
 
 PROMPT = "background"
@@ -15,7 +15,7 @@ def token_limit(words: int) -> int:
 
 
 async def write_background(
-    background_id: str, attribute: Attribute, settings: Settings, model: Model
+    background_id: str, attribute: Attribute, settings: GenerationSettings, model: Model
 ) -> Background:
     seed, words = seed_from(background_id), settings.background_words
     values = {"attribute": attribute, "words": words, "seed": seed}

@@ -5,20 +5,9 @@ from datetime import date, timedelta
 from random import Random
 from typing import Literal, cast
 
-from longmemgen.corpus.records import ABSTENTION, Operation, QuestionType, Role
+from longmemgen.corpus.records import ABSTENTION, QuestionType, Role
+from longmemgen.shapes import SHAPES
 
-# For each type: operation, number of facts, weight. Sizes follow LongMemEval, where two sessions are usual.
-_SHAPES: dict[QuestionType, list[tuple[Operation, int, int]]] = {
-    "single-session-user": [("lookup", 1, 1)],
-    "single-session-assistant": [("lookup", 1, 1)],
-    "single-session-preference": [("rubric", 1, 1)],
-    "knowledge-update": [("latest", 2, 1)],
-    "multi-session": [
-        *(("count", 2, 4), ("count", 3, 8), ("count", 4, 4), ("count", 5, 2), ("count", 6, 1)),
-        *(("sum", 2, 9), ("sum", 3, 4), ("sum", 4, 2), ("difference", 2, 8)),
-    ],
-    "temporal-reasoning": [("time_between", 2, 8), ("time_since", 1, 5), ("order", 2, 5), ("order", 3, 2)],
-}
 _ABSTENTION_TYPES: dict[QuestionType, int] = {
     "multi-session": 2,
     "temporal-reasoning": 1,
@@ -30,7 +19,7 @@ _ABSTENTION_TYPES: dict[QuestionType, int] = {
 @dataclass(frozen=True)
 class Blueprint:
     type: QuestionType
-    operation: Operation
+    operation: str
     size: int
     abstention: bool = False
     unit: Literal["days", "weeks"] = "days"
@@ -51,16 +40,18 @@ def draw_blueprint(kind: str, max_facts: int, rng: Random) -> Blueprint:
     question_type = cast(QuestionType, kind)
     if abstention:
         [question_type] = rng.choices(list(_ABSTENTION_TYPES), list(_ABSTENTION_TYPES.values()))
-    # "How many X?" has an answer, zero, even when X never came up; so a count makes no abstention.
     shapes = [
-        (operation, size, weight)
-        for operation, size, weight in _SHAPES[question_type]
-        if size <= max_facts and not (abstention and operation == "count")
+        (shape.name, size, weight)
+        for shape in SHAPES.values()
+        for size, weight in shape.sizes.items()
+        if question_type in shape.types and size <= max_facts and (shape.abstains or not abstention)
     ]
     [(operation, size, _)] = rng.choices(shapes, [weight for *_, weight in shapes])
     if question_type != "temporal-reasoning":
         return Blueprint(question_type, operation, size, abstention)
-    unit: Literal["days", "weeks"] = "weeks" if operation != "order" and rng.random() < 0.3 else "days"
+    unit: Literal["days", "weeks"] = (
+        "weeks" if "unit" in SHAPES[operation].fields and rng.random() < 0.3 else "days"
+    )
     asked = date(2023, 3, 1) + timedelta(days=rng.randrange(300))
     return Blueprint(
         question_type, operation, size, abstention, unit, asked, _draw_days(size, unit, asked, rng)

@@ -39,23 +39,23 @@ class _Tally:
 def estimate(planner: Planner, usage: Mapping[str, Usage] | None = None) -> dict[ModelRole, Usage]:
     """`usage` is what the workspace has spent so far, by prompt. Reviewers' rejections are not foreseen."""
     bill = _Bill(planner, usage or {})
-    desk, track = planner.desk, planner.questions
+    context, plan = planner.context, planner.questions
     needed: set[str] = set()
 
-    spare = desk.settings.oversample if desk.order.review == "human" else 1
+    spare = context.settings.oversample if context.order.review == "human" else 1
     drafts = _drafts_per_question(planner)
-    for slot in track.unstarted:
-        blueprint = track.blueprint(slot)
+    for slot in plan.unstarted:
+        blueprint = plan.blueprint(slot)
         bill.draft(blueprint, drafts, with_question=True)
         bill.sessions(blueprint.size / spare, blueprint.speaker, read=True)
-    last = max((slot.position for slot in track.unstarted), default=-1)
-    redrafts = range(last + 1, last + 1 + round(len(track.unstarted) * (drafts - 1)))
+    last = max((slot.position for slot in plan.unstarted), default=-1)
+    redrafts = range(last + 1, last + 1 + round(len(plan.unstarted) * (drafts - 1)))
     needed.update(
-        desk.schedule.attribute_at(at)[1] for at in (*(s.position for s in track.unstarted), *redrafts)
+        context.schedule.attribute_at(at)[1] for at in (*(s.position for s in plan.unstarted), *redrafts)
     )
 
-    for item in desk.store.questions():
-        if item.state == "pending" and item.record.origin == "generated" and desk.stands(item):
+    for item in context.store.questions():
+        if item.state == "pending" and item.record.origin == "generated" and context.stands(item):
             bill.sessions(len(item.record.facts) / spare, "user", read=True)
     for job in planner.evidence.unstarted:
         bill.sessions(1, job.script.fact.speaker, read=True)
@@ -64,19 +64,19 @@ def estimate(planner: Planner, usage: Mapping[str, Usage] | None = None) -> dict
     for position, blueprint in islice(planner.filler.groups(), short):
         if short <= 0:
             break
-        needed.add(desk.schedule.attribute_at(position)[1])
+        needed.add(context.schedule.attribute_at(position)[1])
         bill.draft(blueprint, 1, with_question=False)
         bill.sessions(min(short, blueprint.size), blueprint.speaker, read=False)
         short -= blueprint.size
 
-    bill.backgrounds(sum(not desk.has_background(each) for each in needed))
+    bill.backgrounds(sum(not context.has_background(each) for each in needed))
     bill.stand_ins(sum(each.short for each in planner.stand_ins.values()))
     return bill.total()
 
 
 def _drafts_per_question(planner: Planner) -> float:
-    kept = sum(item.record.origin == "generated" for item in planner.desk.store.questions())
-    failed = sum(stage == "questions" for stage, _ in planner.desk.rejected.values())
+    kept = sum(item.record.origin == "generated" for item in planner.context.store.questions())
+    failed = sum(stage == "questions" for stage, _ in planner.context.rejected.values())
     return (kept + failed) / kept if kept >= _ENOUGH_CALLS else _DRAFTS_PER_QUESTION
 
 
@@ -87,7 +87,7 @@ def _text(words: float) -> str:
 
 class _Bill:
     def __init__(self, planner: Planner, usage: Mapping[str, Usage]) -> None:
-        self._prompts, self._settings = planner.prompts, planner.desk.settings
+        self._prompts, self._settings = planner.prompts, planner.context.settings
         self._measured = {name: used for name, used in usage.items() if used.calls >= _ENOUGH_CALLS}
         self._tallies: dict[ModelRole, _Tally] = {}
         self._drafts: dict[tuple[str, int, bool], float] = defaultdict(float)
@@ -97,7 +97,7 @@ class _Bill:
         self._reply_words = self._words("chat/assistant", self._settings.reply_words)
         self._user_words = self._words("chat/user", _USER_TURN_WORDS)
         self._values: dict[str, object] = {
-            "attribute": next(iter(planner.desk.ontology.attributes.values())),
+            "attribute": next(iter(planner.context.ontology.attributes.values())),
             "background": Background(id="", attribute="", text=_text(self._background_words)),
             "question": Question(
                 id="-",

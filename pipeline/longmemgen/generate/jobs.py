@@ -11,17 +11,17 @@ from longmemgen.generate.checks import check_session
 from longmemgen.generate.questions import bad_reply, propose_facts, propose_question
 from longmemgen.generate.reading import read_session
 from longmemgen.generate.selfchat import Script, write_session, write_stand_in
-from longmemgen.generate.settings import Settings
+from longmemgen.generate.settings import GenerationSettings
 from longmemgen.llm.model import BadReply, Model
 
 
 @dataclass(frozen=True)
-class Draft:
+class Drafted:
     record: Content
     flags: tuple[Flag, ...] = ()
 
 
-Outcome = list[Draft | Rejected]
+Outcome = list[Drafted | Rejected]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Job:
     stage: ClassVar[str]
     name: str
     recipe: str
-    settings: Settings
+    settings: GenerationSettings
 
     async def run(self, model: Model) -> Outcome:
         try:
@@ -52,7 +52,7 @@ class BackgroundJob(Job):
     attribute: Attribute
 
     async def _write(self, model: Model) -> Outcome:
-        return [Draft(await write_background(self.name, self.attribute, self.settings, model))]
+        return [Drafted(await write_background(self.name, self.attribute, self.settings, model))]
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class QuestionJob(Job):
 
     async def _write(self, model: Model) -> Outcome:
         result = await propose_question(self.name, self.blueprint, self.attribute, self.background, model)
-        return [result if isinstance(result, Rejected) else Draft(result)]
+        return [result if isinstance(result, Rejected) else Drafted(result)]
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class EvidenceJob(Job):
             raise failure
         session, found = min(drafts, key=lambda pair: len(pair[1]))
         # Counting every take that was tried lets a reviewer's next one start from a fresh seed.
-        return [Draft(session.model_copy(update={"take": take}), found)]
+        return [Drafted(session.model_copy(update={"take": take}), found)]
 
 
 @dataclass(frozen=True)
@@ -129,9 +129,9 @@ class StandInJob(Job):
         return [_checked(session, self.stage)]
 
 
-def _checked(session: Session, stage: str) -> Draft | Rejected:
+def _checked(session: Session, stage: str) -> Drafted | Rejected:
     """Nobody reviews filler, so a flag rejects it."""
     if flags := check_session(session, None):
         draft = session.model_dump_json(exclude_defaults=True)
         return Rejected(id=session.id, stage=stage, flags=tuple(flags), draft=draft)
-    return Draft(session)
+    return Drafted(session)

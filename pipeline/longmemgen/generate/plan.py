@@ -12,15 +12,15 @@ from longmemgen.corpus.ready import cases
 from longmemgen.corpus.records import STAND_IN_FOR
 from longmemgen.corpus.store import Store
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.generate.desk import Desk, Order, StageProgress
-from longmemgen.generate.evidence_track import EvidenceTrack
-from longmemgen.generate.filler_track import FillerTrack, StandInTrack
+from longmemgen.generate.context import STAGES, Context, Order, StageProgress
+from longmemgen.generate.evidence_plan import EvidencePlan
+from longmemgen.generate.filler_plan import FillerPlan, StandInPlan
 from longmemgen.generate.jobs import BackgroundJob, EvidenceJob, Job, Outcome, QuestionJob, StandInJob
-from longmemgen.generate.question_track import QuestionTrack
-from longmemgen.generate.settings import Settings
+from longmemgen.generate.question_plan import QuestionPlan
+from longmemgen.generate.settings import GenerationSettings
 from longmemgen.llm.prompts import Prompts
 
-__all__ = ["Job", "Order", "Outcome", "Planner", "StageProgress", "Summary"]
+__all__ = ["STAGES", "Job", "Order", "Outcome", "Planner", "StageProgress", "Summary"]
 
 _GENERATION_PROMPTS = ("background", "questions/", "chat/")
 
@@ -37,33 +37,35 @@ class Summary:
 
 class Planner:
     def __init__(self, workspace: Workspace, store: Store, prompts: Prompts, order: Order) -> None:
-        settings = workspace.settings("generation", Settings)
-        self.prompts = prompts
-        self.desk = desk = Desk(store, Ontology.load(workspace.root), prompts, settings, order)
-        self.evidence = EvidenceTrack(desk)
+        settings = workspace.settings("generation", GenerationSettings)
+        self.store, self.prompts = store, prompts
+        self.desk = self.context = context = Context(
+            store, Ontology.load(workspace.root), prompts, settings, order
+        )
+        self.evidence = EvidencePlan(context)
         with store.transaction():
-            self.questions = QuestionTrack(desk, self.evidence.add)
-        self.filler = FillerTrack(desk)
-        self.stand_ins = {source: StandInTrack(desk, source) for source in STAND_IN_FOR}
+            self.questions = QuestionPlan(context, self.evidence.add)
+        self.filler = FillerPlan(context)
+        self.stand_ins = {source: StandInPlan(context, source) for source in STAND_IN_FOR}
         self._running = 0
         self._noted = False
 
     def take(self) -> Job | None:
         """The next job, or None if none can start until another finishes."""
         starts = [self.evidence.start_next, self.questions.start_next, self.filler.start_next]
-        starts += [track.start_next for track in self.stand_ins.values()]
-        while not self.desk.ready:
+        starts += [plan.start_next for plan in self.stand_ins.values()]
+        while not self.context.ready:
             if not any(start() for start in starts) and not self._replace_stuck():
                 return None
         if not self._noted:
             self._note_settings()
         self._running += 1
-        return self.desk.ready.popleft()
+        return self.context.ready.popleft()
 
     def finish(self, job: Job, outcome: Outcome) -> None:
         self._running -= 1
         if isinstance(job, BackgroundJob):
-            self.desk.finish_background(job, outcome)
+            self.context.finish_background(job, outcome)
         elif isinstance(job, QuestionJob):
             self.questions.finish(job.name, outcome, job.recipe)
         elif isinstance(job, EvidenceJob):
@@ -74,13 +76,13 @@ class Planner:
             self.filler.finish(outcome, job.recipe)
 
     def progress(self) -> dict[str, StageProgress]:
-        return self.desk.progress
+        return self.context.progress
 
     def summary(self) -> Summary:
         ready: Counter[str] = Counter()
         questions: Counter[str] = Counter()
         sessions: Counter[str] = Counter()
-        for case in cases(self.desk.store):
+        for case in cases(self.context.store):
             question = case.question.record
             if question.origin != "generated":
                 continue
@@ -102,13 +104,13 @@ class Planner:
             if not questions[kind] and not sessions[kind]
         ]
         problems += [
-            f"Only {track.have} of {track.wanted} {track.source} sessions passed their checks. {advice}."
-            for track in (self.filler, *self.stand_ins.values())
-            if track.have < track.wanted
+            f"Only {plan.have} of {plan.wanted} {plan.source} sessions passed their checks. {advice}."
+            for plan in (self.filler, *self.stand_ins.values())
+            if plan.have < plan.wanted
         ]
         return Summary(
             ready=ready.total(),
-            wanted=self.desk.order.questions,
+            wanted=self.context.order.questions,
             fillers=self.filler.have,
             questions_waiting=sum(questions[kind] for kind in short),
             sessions_waiting=sum(sessions[kind] for kind in short),
@@ -124,13 +126,13 @@ class Planner:
         return True
 
     def _note_settings(self) -> None:
-        desk, self._noted = self.desk, True
-        if desk.order.questions:
-            desk.store.set_meta("quotas", self.questions.quotas)
+        context, self._noted = self.context, True
+        if context.order.questions:
+            context.store.set_meta("quotas", self.questions.quotas)
         used = {
             name: value
             for name, value in self.prompts.hashes().items()
             if name.startswith(_GENERATION_PROMPTS)
         }
-        noted = {"seed": desk.order.seed, "settings": desk.settings.model_dump(), "prompts": used}
-        desk.store.set_meta("generation", desk.store.meta("generation", {}) | noted)
+        noted = {"seed": context.order.seed, "settings": context.settings.model_dump(), "prompts": used}
+        context.store.set_meta("generation", context.store.meta("generation", {}) | noted)

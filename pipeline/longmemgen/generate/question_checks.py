@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import permutations
 
 from longmemgen.corpus.records import Fact, Flag, Question
+from longmemgen.shapes import SHAPES
 from longmemgen.shapes.derive import NotDerivable, gold_answer
 from longmemgen.text.values import PAST_DATE, content_words, holds
 
@@ -14,16 +15,6 @@ _ABOUT_THE_READER = re.compile(
 )
 _YES_OR_NO = re.compile(r"(?:did|do|does|is|are|was|were|have|has|am) (?!you\b)", re.I)
 _MAX_VALUE_WORDS = 8
-# What a question must ask for its derivation to answer it.
-_FORMS = {
-    "count": r"how many|number of",
-    "sum": r"total|altogether|combined|in all|overall|together",
-    "difference": r"\b(?:more|less|fewer|difference|than)\b",
-    "time_between": r"how many {unit}\b.*\b(?:between|after|before)\b",
-    "time_since": r"how many {unit}\b.*\b(?:ago|since)\b",
-    "order": r"\b(?:first|earlier|earliest|order)\b",
-    "latest": r"\b(?:now|nowadays|current|currently|these days|latest|so far)\b",
-}
 
 
 def check_question(question: Question) -> list[Flag]:
@@ -62,14 +53,8 @@ def _operation(question: Question) -> str:
 
 
 def _gives_answer_away(question: Question, answer: str) -> Iterator[Flag]:
-    values = [fact.value for fact in question.facts]
-    secrets = {
-        "order": [],  # the question offers the choice
-        "absent": [],
-        "time_between": [answer],
-        "time_since": [answer],
-        "free": [] if " or " in question.text else [answer],
-    }.get(_operation(question), [answer, *values])
+    shape = SHAPES.get(_operation(question))
+    secrets = shape.secrets(question, answer) if shape else [] if " or " in question.text else [answer]
     if told := next((secret for secret in secrets if holds(question.text, secret)), None):
         yield Flag(code="answer-in-question", message=f"The question already says {told!r}.")
 
@@ -101,22 +86,7 @@ def _specific(question: Question) -> Iterator[Flag]:
 
 
 def _form(question: Question) -> Iterator[Flag]:
-    operation, derivation = _operation(question), question.derivation
-    if derivation is None:
-        return
-    form = _FORMS.get(operation, "").format(unit=derivation.unit)
-    if not re.search(form, question.text, re.IGNORECASE):
-        yield Flag(code="wrong-form", message=f"The question does not ask for what {operation} computes.")
-    if operation in ("order", "time_between", "time_since"):
-        for fact in question.facts:
-            if not content_words(fact.value) & content_words(question.text):
-                yield Flag(code="wrong-form", message=f"The question does not name {fact.value!r}.")
-    if operation == "order" and re.search(r"\b(?:last|later|recently)\b(?<!to last)", question.text):
-        yield Flag(code="wrong-form", message="The answer gives the earliest first, so ask for that.")
-    if operation == "absent" and derivation.premise:
-        if not holds(question.text, derivation.premise):
-            yield Flag(
-                code="premise-missing", message=f"The question does not assume {derivation.premise!r}."
-            )
-        if any(holds(fact.statement, derivation.premise) for fact in question.facts):
-            yield Flag(code="premise-stated", message=f"A fact states {derivation.premise!r}.")
+    if question.derivation and (shape := SHAPES.get(_operation(question))):
+        yield from (
+            Flag(code=code, message=text) for code, text in shape.faults(question, question.derivation)
+        )

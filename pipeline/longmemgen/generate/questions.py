@@ -12,11 +12,10 @@ from longmemgen.corpus.records import Background, Derivation, Fact, Flag, Questi
 from longmemgen.generate.blueprints import Blueprint
 from longmemgen.generate.question_checks import check_question
 from longmemgen.llm.model import Ask, BadReply, Model
+from longmemgen.shapes import SHAPES
 from longmemgen.text.values import as_stated, without_dates
 
 ABSTENTION_PROMPT = "questions/abstention"
-# Here a value only names its thing, so fewer words do as well.
-_NAMING = ("count", "order", "rubric", "time_between", "time_since")
 
 
 class _FactDraft(BaseModel):
@@ -110,7 +109,7 @@ def _facts(draft: _Draft, blueprint: Blueprint) -> tuple[Fact, ...]:
     for index, fact in enumerate(draft.facts):
         happened, told = blueprint.days[index] if blueprint.days else (None, None)
         value = re.sub(r"(?<!\.\w)\.$", "", fact.value) or fact.value
-        if blueprint.operation in _NAMING:
+        if SHAPES[blueprint.operation].named:
             value = as_stated(value, fact.statement)
         statement = without_dates(fact.statement, keep=value)
         facts.append(

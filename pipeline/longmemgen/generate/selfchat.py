@@ -11,7 +11,7 @@ from longmemgen.corpus.ontology import Attribute
 from longmemgen.corpus.records import Background, Fact, Question, Role, Session, Source, Turn
 from longmemgen.generate.backgrounds import token_limit
 from longmemgen.generate.session_checks import check_request, check_span, check_turn, labelled, locate
-from longmemgen.generate.settings import Settings
+from longmemgen.generate.settings import GenerationSettings
 from longmemgen.llm.calls import Message
 from longmemgen.llm.model import Ask, BadReply, Model
 from longmemgen.text.values import holds, tokens
@@ -40,7 +40,7 @@ class Script:
     hint: str = ""
 
 
-async def write_session(script: Script, settings: Settings, model: Model) -> Session:
+async def write_session(script: Script, settings: GenerationSettings, model: Model) -> Session:
     """Raises BadReply. A turn that still fails its checks after a few tries stays, for the caller to flag."""
     seed, fact = seed_from(script.id, script.take), script.fact
     rng = Random(seed)
@@ -91,7 +91,7 @@ async def write_session(script: Script, settings: Settings, model: Model) -> Ses
 
 
 async def write_stand_in(
-    session_id: str, source: Source, serial: int, settings: Settings, model: Model
+    session_id: str, source: Source, serial: int, settings: GenerationSettings, model: Model
 ) -> Session:
     """A task request or a knowledge chat, with nothing personal in it. Raises BadReply."""
     seed = seed_from(session_id)
@@ -122,7 +122,7 @@ def _stand_in_faults(turn: Turn) -> int:
     return len(check_turn(0, turn, None, None) + check_request(0, turn))
 
 
-def _assistant_ask(turns: list[Turn], values: dict[str, object], settings: Settings) -> Ask:
+def _assistant_ask(turns: list[Turn], values: dict[str, object], settings: GenerationSettings) -> Ask:
     chat = [Message(turn.role, turn.content) for turn in turns]
     # The template words the last message, so that it can add to it. It is shown nothing about the user.
     shown = {"message": chat.pop().content, "fact": values["fact"], "words": settings.reply_words}

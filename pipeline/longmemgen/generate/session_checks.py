@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from longmemgen.corpus.records import STAND_IN_FOR, Fact, Flag, Question, Session, Span, Turn
+from longmemgen.shapes import SHAPES
 from longmemgen.shapes.derive import NotDerivable, gold_answer
 from longmemgen.text.values import PAST_DATE, content_words, holds, sentence_bounds, tokens
 
@@ -152,7 +153,7 @@ def _leaks(turn: Turn, fact: Fact, question: Question) -> Iterator[tuple[str, st
     if derivation.operation == "count":
         leaked = _gives_count(turn.content, answer, question)
     else:
-        computed = derivation.operation in ("sum", "difference", "time_between", "time_since")
+        computed = SHAPES[derivation.operation].computed
         leaked = computed and holds(turn.content, answer) and not holds(own, answer)
     if leaked:
         yield "answer-leak", f"gives away the computed answer, {answer!r}"

@@ -12,7 +12,7 @@ PAPER_SHARES = dict(zip(KINDS, (64, 56, 30, 121, 72, 127, 30), strict=True))
 Rounds = Annotated[int, Field(ge=1, le=10)]
 
 
-class Settings(Record):
+class GenerationSettings(Record):
     shares: dict[str, NonNegativeInt] = PAPER_SHARES
     min_rounds: Rounds = 4
     max_rounds: Rounds = 8

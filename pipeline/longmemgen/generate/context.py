@@ -1,4 +1,4 @@
-"""What the planner's tracks share: the order, the jobs that can start, backgrounds and recipes."""
+"""What the planner's parts share: the order, the jobs that can start, backgrounds and recipes."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable
@@ -12,9 +12,9 @@ from longmemgen.corpus.ontology import Attribute, Ontology
 from longmemgen.corpus.records import Background, Flag, Rejected
 from longmemgen.corpus.store import Item, Store
 from longmemgen.generate import backgrounds
-from longmemgen.generate.jobs import BackgroundJob, Draft, Job, Outcome
+from longmemgen.generate.jobs import BackgroundJob, Drafted, Job, Outcome
 from longmemgen.generate.schedule import Schedule
-from longmemgen.generate.settings import Settings
+from longmemgen.generate.settings import GenerationSettings
 from longmemgen.llm.prompts import Prompts
 
 STAGES = ("backgrounds", "questions", "evidence", "filler", "stand-ins")
@@ -40,9 +40,9 @@ class StageProgress:
     kept: int = 0
 
 
-class Desk:
+class Context:
     def __init__(
-        self, store: Store, ontology: Ontology, prompts: Prompts, settings: Settings, order: Order
+        self, store: Store, ontology: Ontology, prompts: Prompts, settings: GenerationSettings, order: Order
     ) -> None:
         self.store, self.ontology, self.settings, self.order = store, ontology, settings, order
         self.schedule = Schedule(ontology, settings.shares, order.seed)
@@ -97,7 +97,7 @@ class Desk:
     def failure_limit(self, wanted: int) -> int:
         return self.settings.failures_per_item * (wanted + 1)
 
-    def save(self, stage: str, result: Draft | Rejected, recipe: str, *, accept: bool = False) -> None:
+    def save(self, stage: str, result: Drafted | Rejected, recipe: str, *, accept: bool = False) -> None:
         with self.store.transaction():
             if isinstance(result, Rejected):
                 self.store.put_reject(result, recipe)
@@ -107,7 +107,7 @@ class Desk:
                 if accept:
                     self.accept_if_clean(self.store.get(result.record.id))
         self.progress[stage].done += 1
-        self.progress[stage].kept += isinstance(result, Draft) and not result.flags
+        self.progress[stage].kept += isinstance(result, Drafted) and not result.flags
 
     def accept_if_clean(self, item: Item[Any]) -> Item[Any]:
         if item.state != "pending" or item.flags:
@@ -138,7 +138,7 @@ class Desk:
     def finish_background(self, job: BackgroundJob, outcome: Outcome) -> None:
         [result] = outcome
         self.save(job.stage, result, job.recipe)
-        if isinstance(result, Draft):
+        if isinstance(result, Drafted):
             self._versions[job.name] = result.record.content_hash()
         else:
             self.rejected[job.name] = (job.stage, job.recipe)

@@ -1,0 +1,1 @@
+"""One file for each shape. A file here is all that it takes to add one."""
