@@ -3,8 +3,11 @@ import gzip
 import io
 import json
 import lzma
+import math
+import os
 import subprocess
 import sys
+import threading
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -81,7 +84,9 @@ def test_a_cut_archive_is_refused_even_between_records(read, pack):
         (b'{"a": "' + b"x" * (2 << 20) + b'"}', "larger than 1 MB"),
         (parquet()[:-20], "cut short as Parquet"),
         (parquet()[:40] + b"\xff" * 200 + parquet()[240:], "damaged"),
-        (ARRAY.encode("utf-16")[:-1], "not valid utf-16"),
+        (ARRAY.encode("utf-16")[:-1], "cut short"),
+        ('[{"a": "\ude00"}]'.encode("utf-16", "surrogatepass"), "not valid utf-16"),
+        ("\n<html>".encode("utf-16"), "web page"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b"<!doctype html>", "web page"),
     ],
@@ -95,6 +100,25 @@ def test_bad_input_is_named_with_its_place(read, data, message):
 @pytest.mark.parametrize("data", [b"", b" \n", b"[]", b"\xef\xbb\xbf"])
 def test_an_empty_file_has_no_records(read, data):
     assert read(data) == []
+
+
+def test_what_python_writes_is_read_though_it_is_not_strict_json(read):
+    assert read(b'[{"score": Infinity, "id": %d},]' % 2**70) == [{"score": math.inf, "id": 2**70}]
+    assert math.isnan(read(json.dumps({"score": math.nan}).encode())[0]["score"])
+
+
+def test_compression_is_told_by_content_and_not_by_name(tmp_path):
+    skippable = b"\x50\x2a\x4d\x18\x04\0\0\0size"  # as pzstd starts a file
+    for data in (ARRAY.encode(), skippable + zstandard.compress(ARRAY.encode())):
+        (path := tmp_path / "data.json.gz").write_bytes(data)
+        assert [record for _, record in read_records(path)] == RECORDS
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_parquet_is_read_from_a_pipe(tmp_path, pack):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=(pack(parquet()),), daemon=True).start()
+    assert [record for _, record in read_records(pipe)] == RECORDS
 
 
 def test_half_an_emoji_becomes_a_replacement_character(read):

@@ -183,6 +183,14 @@ def test_a_wrong_source_says_what_to_do(take, hub, source, message):  # noqa: F8
     assert message in result.err
 
 
+def test_a_hub_that_fails_in_mid_file_is_not_blamed_on_the_file(take, hub):  # noqa: F811
+    hub.add("lab/chats", {"a@b 1.json": lines([sharegpt(1)])})
+    hub.failing["resolve"] = 403
+    assert "closed to you" in take("sharegpt", "hf://lab/chats").err
+    hub.failing.clear()
+    assert take("sharegpt", "hf://lab/chats").json["filler"] == {"sharegpt": 1}
+
+
 @needs_shared
 @pytest.mark.parametrize(("pool", "records"), [("sharegpt", 1256), ("ultrachat", 1000)])
 def test_real_chats_are_all_kept_or_accounted_for(take, pool, records):

@@ -15,19 +15,33 @@ import sys
 import tempfile
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Literal, Protocol
 
-import zstandard
+import orjson
 
 from longmemgen.corpus.errors import BadInput
 from longmemgen.formats.json_stream import json_values
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 MAX_RECORD_BYTES = 256 << 20  # a history of over 20,000 sessions
 _BUFFER = 1 << 20
-_ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a frame that is to be skipped
+# By content, where fsspec and xopen trust the name: a pipe has none, and a browser may unpack a .gz.
+_UNPACKERS: dict[bytes | tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ": lzma.open,
+    b"BZh": bz2.open,
+    (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): partial(  # as zstd and pzstd write, also with --long=31
+        zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}
+    ),
+}
 _NOT_DATA = {
     b"PK\x03\x04": "is a zip archive. Unpack it first",
     b"version https://git-lfs": "is a Git LFS pointer, not the data. Run `git lfs pull`",
@@ -41,102 +55,66 @@ class Readable(Protocol):
     def open(self, mode: Literal["rb"], /) -> io.BufferedReader: ...
 
 
-class _Chunks(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._rest = filter(None, chunks), memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, target: Any) -> int:
-        rest = self._rest or memoryview(next(self._chunks, b""))
-        size = min(len(target), len(rest))
-        target[:size], self._rest = rest[:size], rest[size:]
-        return size
-
-
-def _pieces(stream: IO[bytes] | io.BufferedIOBase, size: int = _BUFFER) -> Iterator[bytes]:
-    return iter(lambda: stream.read(size), b"")
-
-
-def _unzstd(raw: IO[bytes]) -> Iterator[bytes]:
-    """The library's own reader ends silently where a file was cut."""
-    decompressor, frame = zstandard.ZstdDecompressor(max_window_size=1 << 31), None
-    for piece in _pieces(raw, 2048):  # small, since one byte can stand for 32,000
-        while piece:
-            frame = frame or decompressor.decompressobj()
-            yield frame.decompress(piece)
-            piece, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
-    if frame:
-        raise EOFError("it ends inside a zstd frame")
-
-
-def _unpacked(raw: io.BufferedReader) -> io.BufferedReader:
-    magic = raw.peek(6)
-    if magic.startswith(b"\x1f\x8b"):
-        chunks = _pieces(gzip.GzipFile(fileobj=raw))
-    elif magic.startswith(b"\xfd7zXZ"):
-        chunks = _pieces(lzma.LZMAFile(raw))  # noqa: SIM115
-    elif magic.startswith(b"BZh"):
-        chunks = _pieces(bz2.BZ2File(raw))
-    elif magic.startswith(_ZSTD):
-        chunks = _unzstd(raw)
-    else:
-        return raw
-    return io.BufferedReader(_Chunks(chunks), _BUFFER)
-
-
-def _as_utf8(stream: io.BufferedReader) -> io.BufferedReader:
-    encoding = json.detect_encoding(stream.peek(4)[:4])
-    if encoding == "utf-8":
-        return stream
-    return io.BufferedReader(_Chunks(map(str.encode, codecs.iterdecode(_pieces(stream), encoding))), _BUFFER)
-
-
 @contextmanager
-def open_bytes(path: Readable) -> Iterator[io.BufferedReader]:
-    """Open a plain, gzip, xz, bzip2 or zstd file, told apart by content. Text comes as UTF-8 with no BOM."""
+def _unpacked(path: Readable) -> Iterator[io.BufferedReader]:
     try:
         raw = path.open("rb")
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror or error}. Check the path.") from None
     with raw:
         try:
-            yield _as_utf8(_unpacked(raw))
+            unpack = next((each for magic, each in _UNPACKERS.items() if raw.peek(6).startswith(magic)), None)
+            yield io.BufferedReader(unpack(raw), _BUFFER) if unpack else raw
         except UnicodeDecodeError as error:
             raise BadInput(
                 f"{path} is not valid {error.encoding} ({error.reason}). Save it as UTF-8."
             ) from None
-        except (EOFError, OSError, lzma.LZMAError, zlib.error, zstandard.ZstdError) as error:
+        except (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
             if getattr(error, "errno", None):  # the disk's fault, not the file's
                 raise
             raise BadInput(f"{path} is damaged or cut short ({error}). Fetch it again.") from None
+
+
+def _as_utf8(stream: io.BufferedReader) -> IO[bytes]:
+    encoding = json.detect_encoding(stream.peek(4)[:4])
+    return stream if encoding == "utf-8" else codecs.EncodedFile(stream, "utf-8", encoding)
+
+
+@contextmanager
+def open_bytes(path: Readable) -> Iterator[IO[bytes]]:
+    """Open a plain, gzip, xz, bzip2 or zstd file. Text comes as UTF-8 with no BOM."""
+    with _unpacked(path) as stream:
+        yield _as_utf8(stream)
 
 
 def read_records(
     path: Readable, *, max_bytes: int = MAX_RECORD_BYTES
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Stream the objects of a JSON, JSON Lines or Parquet file, each with its place for messages."""
-    with open_bytes(path) as stream:
+    with _unpacked(path) as stream:
         head = stream.peek(512)[:512]
         for magic, complaint in _NOT_DATA.items():
-            if head.lstrip().startswith(magic):
+            if head.lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff").startswith(magic):  # past any BOM
                 raise BadInput(f"{path} {complaint}.")
-        reader = _parquet_rows if head.startswith(b"PAR1") else json_values
-        for place, record in reader(stream, str(path), max_bytes):
+        if head.startswith(b"PAR1"):
+            records = _parquet_rows(stream, str(path), max_bytes)
+        else:
+            records = json_values(_as_utf8(stream), str(path), max_bytes)
+        for place, record in records:
             if not isinstance(record, dict):
                 found = "a list" if isinstance(record, list) else repr(record)[:30]
                 raise BadInput(f"{place}: expected an object, found {found}. Write each record in braces.")
             yield place, record
 
 
-def _parquet_rows(stream: IO[bytes], name: str, max_bytes: int) -> Iterator[tuple[str, Any]]:
+def _parquet_rows(stream: Any, name: str, max_bytes: int) -> Iterator[tuple[str, Any]]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     number = 0
     with ExitStack() as stack:
-        if not stream.seekable():  # compressed or piped, and Parquet is read from its end
+        # Parquet is read from its end, which a pipe cannot do and an unpacker does only by starting again.
+        if not stream.seekable() or isinstance(stream.raw, io.BufferedIOBase):
             spool = stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(stream, spool)
             stream = spool
@@ -164,6 +142,13 @@ def _batch_rows(group: Any) -> int:
     return int(max(1, 4 * _BUFFER * group.num_rows // max(group.total_byte_size, 1024 * values, 1)))
 
 
+def write_zstd_lines(path: Path, records: Iterable[object]) -> int:
+    """Write compressed JSON Lines. Returns how many."""
+    options = {zstd.CompressionParameter.compression_level: 6, zstd.CompressionParameter.checksum_flag: 1}
+    with zstd.ZstdFile(path, "wb", options=options) as stream:
+        return sum(1 for each in records if stream.write(orjson.dumps(each) + b"\n"))
+
+
 @contextmanager
 def whole_or_absent(path: Path) -> Iterator[IO[bytes]]:
     """Write beside `path`, and rename into place only when the block completes."""
@@ -174,9 +159,9 @@ def whole_or_absent(path: Path) -> Iterator[IO[bytes]]:
     stem = f".{path.name[:60]}"
     for earlier in path.parent.glob(f"{glob.escape(stem)}.{'[0-9a-f]' * 8}.partial"):
         _remove_if_abandoned(earlier)
-    partial = path.with_name(f"{stem}.{secrets.token_hex(4)}.partial")
+    draft = path.with_name(f"{stem}.{secrets.token_hex(4)}.partial")
     try:
-        with partial.open("wb") as stream, partial.open("rb") as held:
+        with draft.open("wb") as stream, draft.open("rb") as held:
             with suppress(OSError):  # some file systems have no locks
                 _lock(held)
             yield stream
@@ -186,14 +171,14 @@ def whole_or_absent(path: Path) -> Iterator[IO[bytes]]:
             if sys.platform == "win32":  # which cannot rename an open file
                 stream.close()
                 held.close()
-            partial.replace(path)
+            draft.replace(path)
     except OSError as error:
-        if error.filename == str(partial) or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.filename == str(draft) or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             error.filename = str(path)
         raise
     finally:
         with suppress(OSError):
-            partial.unlink()
+            draft.unlink()
 
 
 def _lock(stream: IO[bytes]) -> None:
@@ -203,11 +188,11 @@ def _lock(stream: IO[bytes]) -> None:
         fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-def _remove_if_abandoned(partial: Path) -> None:
+def _remove_if_abandoned(draft: Path) -> None:
     """A writer that was killed leaves gigabytes behind. One that lives holds a lock, or is about to."""
     with suppress(OSError):
-        status = partial.stat()
+        status = draft.stat()
         if status.st_size or time.time() - status.st_mtime > 1:
-            with partial.open("rb") as stream:
+            with draft.open("rb") as stream:
                 _lock(stream)
-            partial.unlink()
+            draft.unlink()

@@ -1,12 +1,11 @@
 """Files of a dataset on the Hugging Face Hub, read by ranges at one fixed commit."""
 
 import io
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Literal, Self
 from urllib.parse import unquote
 
 from longmemgen.corpus.errors import BadInput, LongmemgenError
@@ -88,43 +87,13 @@ class HubFile:
         return f"hf://{self.repo}/{self.path}"
 
     def open(self, mode: Literal["rb"] = "rb", /) -> io.BufferedReader:
-        return io.BufferedReader(_Ranges(self), _RANGE)
+        """A dropped connection costs one range, which the client asks for again, and not the whole stream."""
+        from huggingface_hub import HfFileSystem
 
-    def fetch(self, start: int, end: int) -> bytes:
-        from huggingface_hub import hf_hub_url
-        from huggingface_hub.utils import (  # type: ignore[attr-defined]
-            build_hf_headers,
-            hf_raise_for_status,
-            http_backoff,
-        )
-
-        url = hf_hub_url(self.repo, self.path, repo_type="dataset", revision=self.commit)
-        headers = {**build_hf_headers(), "Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
         with hub_errors(str(self)):
-            response = http_backoff("GET", url, headers=headers, timeout=60, follow_redirects=True)
-            hf_raise_for_status(response)
-        return response.content if response.status_code == 206 else response.content[start:end]
-
-
-class _Ranges(io.RawIOBase):
-    """A dropped connection costs one range, which the client asks for again, and not the whole stream."""
-
-    def __init__(self, file: HubFile) -> None:
-        self._file, self._at = file, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._at = offset + (0, self._at, self._file.size)[whence]
-        return self._at
-
-    def readinto(self, target: Any) -> int:
-        end = min(self._at + len(target), self._file.size)
-        data = self._file.fetch(self._at, end) if end > self._at else b""
-        target[: len(data)] = data
-        self._at += len(data)
-        return len(data)
+            file = HfFileSystem(skip_instance_cache=True).open(
+                f"datasets/{self.repo}@{self.commit}/{self.path}", mode, cache_type="none", size=self.size
+            )
+        # The Hub's errors are OSErrors, which a reader further up would take for damage to the file.
+        file.cache.fetcher = hub_errors(str(self))(file.cache.fetcher)
+        return io.BufferedReader(file, _RANGE)

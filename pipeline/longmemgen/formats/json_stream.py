@@ -1,4 +1,9 @@
-"""JSON values one at a time, from an array or from a run of values such as JSON Lines."""
+"""JSON values one at a time, from an array or from a run of values such as JSON Lines.
+
+orjson and the standard library parse; this finds where each value ends. ijson 3.6 is about as fast, but it
+refuses NaN (which Python writes), half an emoji, integers past 64 bits and files joined with their byte-order
+marks. It names no line, and has no limit on a record's size or depth.
+"""
 
 import json
 import re
@@ -87,8 +92,8 @@ class _Cursor:
     def _quickly(self) -> tuple[Any, int] | None:
         """Records mostly open with the same key, so this one probably ends where that opening recurs.
 
-        If the bytes up to there parse, the guess was right. orjson is several times faster than any parser
-        that can stop at a value's end.
+        If the bytes up to there parse, the guess was right. It makes the official files read about twice
+        as fast as `_carefully` alone.
         """
         opening = _OPENING.match(self._buffer)
         following = self._buffer.find(opening[0], 1, self._window) if opening else -1

@@ -2,19 +2,19 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import orjson
-import zstandard
 from pydantic import JsonValue, StringConstraints
 
 from longmemgen.corpus import filler
 from longmemgen.corpus.records import Flag, Record, Rejected, Role, Source
 from longmemgen.corpus.store import Store
 from longmemgen.corpus.workspace import Workspace
+from longmemgen.formats.files import write_zstd_lines
 from longmemgen.ingest.batch import IMPORTS_KEY
 from longmemgen.ingest.folders import files_in
 
@@ -94,7 +94,7 @@ def write_snapshot(
             "rejects": _rejects(store, selection),
             "filler": _filler(workspace, selection),
         }
-        counts = {name: _write_rows(table_path(folder, name), rows) for name, rows in tables.items()}
+        counts = {name: write_zstd_lines(table_path(folder, name), rows) for name, rows in tables.items()}
         keys = [key for (key,) in store.db.execute("SELECT key FROM meta ORDER BY key")]
         meta = {key: store.meta(key) for key in keys if key != filler.PARTS_KEY}
     imports = meta.pop(IMPORTS_KEY, [])
@@ -130,15 +130,6 @@ def sha256_of(path: Path) -> str:
 
 def table_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.jsonl.zst"
-
-
-def _write_rows(path: Path, rows: Iterable[object]) -> int:
-    count = 0
-    with zstandard.ZstdCompressor(level=6, write_checksum=True).stream_writer(path.open("wb")) as stream:
-        for row in rows:
-            stream.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
-            count += 1
-    return count
 
 
 def _items(store: Store, selection: Selection) -> Iterator[object]:
