@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from longmemgen.formats import hub as hub_files
 from longmemgen.formats.chats import Unusable, read_chat
 from longmemgen.ingest import batch
-from tests.support.chats import imported, lines, messages, save, sharegpt, tree
+from tests.support.chats import imported, instance, lines, messages, save, sharegpt, tree
 from tests.support.cli import SHARED, needs_shared
 from tests.support.hub import hub  # noqa: F401
 
@@ -101,6 +101,29 @@ def test_ids_are_unique_and_never_look_like_evidence(take, root, tmp_path):
     assert all(
         name.startswith("ultrachat_") and name.isprintable() and "answer" not in name.lower() for name in ids
     )
+
+
+def test_any_chats_come_in_under_a_name_that_snapshots_keep(take, run, root, tmp_path):
+    private = {"data": ["Hi", "Write to jo@example.org"]}
+    records = [sharegpt(1, id=7), sharegpt(2, id="a_1"), sharegpt(3, id=None), private]
+    report = take("chats", save(tmp_path / "chats.json", records), "--as", "WildChat").json
+    assert (report["filler"], report["skipped"]) == ({"wildchat": 3}, {"personal data: e-mail address": 1})
+    rows = imported(root)
+    assert [(row.id, row.group) for row in rows[:2]] == [("wildchat_7", None), ("wildchat_a_1", "wildchat_a")]
+    assert rows[2].id.startswith("wildchat_")
+    assert run("export", "--workspace", root, "--out", tmp_path / "snapshot").code == 0
+    assert run("import", "corpus", tmp_path / "snapshot", "--workspace", tmp_path / "copy").code == 0
+    assert imported(tmp_path / "copy") == rows
+    assert run("status", "--workspace", tmp_path / "copy", "--json").json["sessions"]["wildchat"] == 3
+    history = save(tmp_path / "history.json", [instance("q", filler=["wildchat_9"])])
+    assert take("longmemeval", history).json["filler"] == {"wildchat": 1}
+
+
+@pytest.mark.parametrize("name", ["", "a b", "a=1", "../a", "my-answers", "x" * 99, "Simulated", "tasks"])
+def test_a_bad_or_reserved_name_is_refused(take, root, tmp_path, name):
+    result = take("chats", save(tmp_path / "chats.json", [sharegpt(1)]), "--as", name)
+    assert (result.code, root.exists()) == (2, False)
+    assert "name" in result.err
 
 
 def test_a_repeated_import_changes_nothing_even_with_a_limit(take, root, tmp_path):

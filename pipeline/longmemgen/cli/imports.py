@@ -11,14 +11,13 @@ from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption
 from longmemgen.corpus.errors import BadInput
 
 if TYPE_CHECKING:
-    from longmemgen.ingest.batch import Report
+    from longmemgen.ingest.batch import ImportReport
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True, help="Add questions and filler from files, folders or the Hub.")
 app.add_typer(group, name="import")
 
 
-Part = Literal["filler", "questions"]
 Sources = Annotated[
     list[str],
     typer.Argument(
@@ -26,7 +25,8 @@ Sources = Annotated[
     ),
 ]
 OnlyOption = Annotated[
-    Part | None, typer.Option("--only", case_sensitive=False, help="Take this part alone.")
+    Literal["filler", "questions"] | None,
+    typer.Option("--only", case_sensitive=False, help="Take this part alone."),
 ]
 ChatLimit = Annotated[int | None, typer.Option(min=1, max=10**12, help="Stop after this many usable chats.")]
 
@@ -53,7 +53,7 @@ def sharegpt(
     as_json: JsonOption = False,
 ) -> None:
     """Import ShareGPT chats as filler, without those that hold contact details or secrets."""
-    _import("sharegpt", sources, workspace, as_json, None, limit)
+    chats(sources, "sharegpt", limit, workspace, as_json)
 
 
 @group.command()
@@ -64,7 +64,21 @@ def ultrachat(
     as_json: JsonOption = False,
 ) -> None:
     """Import UltraChat chats as filler, without those that hold contact details or secrets."""
-    _import("ultrachat", sources, workspace, as_json, None, limit)
+    chats(sources, "ultrachat", limit, workspace, as_json)
+
+
+@group.command()
+def chats(
+    sources: Sources,
+    name: Annotated[str, typer.Option("--as", help="Starts their ids, and names their share in `--mix`.")],
+    limit: ChatLimit = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Import any chats as a named source of filler, without those that hold contact details or secrets."""
+    from longmemgen.ingest.datasets import pool_name
+
+    _import("chats", sources, workspace, as_json, limit=limit, pool=pool_name(name))
 
 
 @group.command()
@@ -75,16 +89,17 @@ def corpus(
     as_json: JsonOption = False,
 ) -> None:
     """Import what `export` wrote, or the corpus inside a release."""
-    _import("corpus", sources, workspace, as_json, only, None)
+    _import("corpus", sources, workspace, as_json, only)
 
 
 def _import(
-    form: Literal["longmemeval", "sharegpt", "ultrachat", "corpus"],
+    form: Literal["longmemeval", "chats", "corpus"],
     typed: list[str],
     root: Path,
     as_json: bool,
-    only: Part | None,
-    limit: int | None,
+    only: OnlyOption = None,
+    limit: int | None = None,
+    pool: str = "",
 ) -> None:
     from longmemgen.ingest import datasets
     from longmemgen.ingest.batch import importing
@@ -97,8 +112,8 @@ def _import(
             if limit == 0:
                 break
             taken = 0
-            if form == "sharegpt" or form == "ultrachat":
-                taken = datasets.add_chats(batch, source, form, limit, tick)
+            if form == "chats":
+                taken = datasets.add_chats(batch, source, pool, limit, tick)
             elif form == "longmemeval" and snapshot_prefix(source) is None:
                 taken = datasets.add_longmemeval(batch, source, only, limit, tick)
             elif limit:
@@ -110,7 +125,7 @@ def _import(
 
                 add_corpus(batch, source, only)
             limit = limit and limit - taken
-    if form == "sharegpt" or batch.report.filler["sharegpt"]:
+    if pool == "sharegpt" or batch.report.filler["sharegpt"]:
         batch.report.warnings.append(datasets.SHAREGPT_WARNING)
     _print(batch.report, root, as_json)
 
@@ -125,14 +140,14 @@ def _counting() -> Iterator[Callable[[], None]]:
         yield lambda: progress.advance(task)
 
 
-def _print(report: "Report", root: Path, as_json: bool) -> None:
+def _print(report: "ImportReport", root: Path, as_json: bool) -> None:
     if as_json:
         print_json({"workspace": str(root), **vars(report)})
     else:
         for source in report.sources:
             if source["revision"]:
                 say(f"Read {source['source']} at revision {source['revision']}.")
-        say(f"Added to {root}: {describe_added(report)}.")
+        say(f"Added to {root}: {_describe_added(report)}.")
         for reason, count in report.skipped.most_common():
             say(f"Skipped {count:,}: {reason} (first: {report.examples[reason]})")
         for repair, count in report.repaired.most_common():
@@ -141,7 +156,7 @@ def _print(report: "Report", root: Path, as_json: bool) -> None:
         note(f"Warning: {warning}")
 
 
-def describe_added(report: "Report") -> str:
+def _describe_added(report: "ImportReport") -> str:
     pools = ", ".join(f"{count:,} {source}" for source, count in sorted(report.filler.items()))
     questions = (
         report.questions and f"{report.questions:,} questions with {report.evidence:,} evidence sessions"

@@ -54,7 +54,7 @@ def _from_starter(root: Path) -> list[str]:
     if not folder.is_dir():
         raise BadInput(f"The starter corpus is missing from {folder}. Install longmemgen again.")
     with importing(root) as batch:
-        if batch.joins_a_corpus:
+        if not batch.seen.is_empty():
             raise BadInput(
                 f"{root} holds a corpus already, which is left as it is. Give --workspace a new folder, or "
                 f"add the starter to this one with `longmemgen import corpus {folder}`."

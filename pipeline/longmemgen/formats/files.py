@@ -144,8 +144,8 @@ def _batch_rows(group: Any) -> int:
 
 def write_zstd_lines(path: Path, records: Iterable[object]) -> int:
     """Write compressed JSON Lines. Returns how many."""
-    options = {zstd.CompressionParameter.compression_level: 6, zstd.CompressionParameter.checksum_flag: 1}
-    with zstd.ZstdFile(path, "wb", options=options) as stream:
+    flag = zstd.CompressionParameter
+    with zstd.ZstdFile(path, "wb", options={flag.compression_level: 6, flag.checksum_flag: 1}) as stream:
         return sum(1 for each in records if stream.write(orjson.dumps(each) + b"\n"))
 
 

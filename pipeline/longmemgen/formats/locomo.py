@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator
 
+from longmemgen.corpus import ids
 from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.formats.files import read_records
 from longmemgen.text.dates import format_stamp, parse_stamp
@@ -92,7 +93,9 @@ def read_locomo(path: Path, faults: Faults) -> Iterator[dict[str, Any]]:
         sessions = _sessions(sample.conversation, name, place)
         turns = {_spelled(turn.dia_id): turn for session in sessions for turn in session.turns}
         for number, question in enumerate(sample.qa):
-            question_id = f"{name}_q{number + 1}" + "_abs" * (CATEGORIES[question.category] == ADVERSARIAL)
+            question_id = ids.question_id(
+                f"{name}_q{number + 1}", abstention=CATEGORIES[question.category] == ADVERSARIAL
+            )
             yield {
                 "question_id": question_id,
                 "question_type": CATEGORIES[question.category],
@@ -161,20 +164,20 @@ def _answer(question: _Question, place: str) -> str:
 
 
 def _haystack(sessions: list[_Session], evidence: set[str]) -> dict[str, Any]:
-    ids, haystack, answer_ids = [], [], []
+    names, haystack, answer_ids = [], [], []
     for session in sessions:
         # Both speakers are people whose lives are asked about, and most memories index only user turns.
         turns: list[dict[str, Any]] = [{"role": "user", "content": turn.content()} for turn in session.turns]
         name = session.name
         if any(turn.dia_id in evidence for turn in session.turns):
-            name = f"answer_{name}"
+            name = ids.as_evidence(name)
             answer_ids.append(name)
             for written, turn in zip(turns, session.turns, strict=True):
                 written["has_answer"] = turn.dia_id in evidence
-        ids.append(name)
+        names.append(name)
         haystack.append(turns)
     return {
-        "haystack_session_ids": ids,
+        "haystack_session_ids": names,
         "haystack_dates": [format_stamp(session.date) for session in sessions],
         "haystack_sessions": haystack,
         "answer_session_ids": answer_ids,

@@ -8,6 +8,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 import orjson
 
+from longmemgen.corpus import ids
 from longmemgen.corpus.errors import BadInput
 from longmemgen.formats.files import Readable, read_records
 from longmemgen.formats.sidecars import KeyFile, beside, read_sidecar
@@ -46,7 +47,7 @@ class Instance:
 
     @property
     def abstention(self) -> bool:
-        return (self.real_id or self.question_id).endswith("_abs")
+        return ids.is_abstention(self.real_id or self.question_id)
 
     @property
     def blind(self) -> bool:
@@ -128,10 +129,10 @@ def _require_sound(instance: Instance, seen: set[str]) -> None:
         raise BadInput(
             f"{instance.place}: question_id {instance.question_id!r} occurs twice. Rename or remove one."
         )
-    ids, dates, sessions = len(instance.session_ids), len(instance.dates), len(instance.sessions)
-    if not ids == dates == sessions:
+    names, dates, sessions = len(instance.session_ids), len(instance.dates), len(instance.sessions)
+    if not names == dates == sessions:
         raise BadInput(
-            f"{instance.place}: {ids} haystack_session_ids, {dates} haystack_dates and {sessions} "
+            f"{instance.place}: {names} haystack_session_ids, {dates} haystack_dates and {sessions} "
             "haystack_sessions. Give each session one id and one date."
         )
 

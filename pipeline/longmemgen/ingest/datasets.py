@@ -1,19 +1,16 @@
-"""Import other people's datasets: LongMemEval, ShareGPT and UltraChat."""
+"""Import other people's datasets: LongMemEval, and chats such as ShareGPT and UltraChat."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Literal
 
+from longmemgen.corpus import ids
 from longmemgen.corpus.errors import BadInput
 from longmemgen.formats.chats import MAX_CHAT_BYTES, TURN_FIELDS, Malformed, Unusable, read_chat
 from longmemgen.formats.files import Readable, read_records
 from longmemgen.formats.longmemeval import read_instances
-from longmemgen.ingest.batch import Batch
-from longmemgen.ingest.instances import Only, add_instance
-from longmemgen.ingest.sources import Source
-
-Pool = Literal["sharegpt", "ultrachat"]
-Tick = Callable[[], None]
+from longmemgen.ingest.batch import GENERATED_SOURCES, ImportPart, StagedImport
+from longmemgen.ingest.instances import add_instance
+from longmemgen.ingest.sources import ImportSource
 
 SHAREGPT_WARNING = (
     "ShareGPT holds real people's chats, and its rights are unclear. Chats with an e-mail address, a phone "
@@ -23,7 +20,13 @@ SHAREGPT_WARNING = (
 _PATIENCE = 100  # records in no known form before a file is taken to be of another kind
 
 
-def add_longmemeval(batch: Batch, source: Source, only: Only | None, limit: int | None, tick: Tick) -> int:
+def add_longmemeval(
+    batch: StagedImport,
+    source: ImportSource,
+    only: ImportPart | None,
+    limit: int | None,
+    tick: Callable[[], None],
+) -> int:
     """Stage the first `limit` questions with their histories. Returns how many were read."""
     name = f"{source.name} at {source.revision}" if source.revision else source.name
     instances = (each for file in source.data_files() for each in read_instances(file))
@@ -36,14 +39,24 @@ def add_longmemeval(batch: Batch, source: Source, only: Only | None, limit: int 
     return count
 
 
-def add_chats(batch: Batch, source: Source, pool: Pool, limit: int | None, tick: Tick) -> int:
+def pool_name(typed: str) -> str:
+    """The name that `--as` gives to a source of filler."""
+    if (name := ids.source_name(typed)) in GENERATED_SOURCES:
+        raise BadInput(f"{name!r} is the name of filler that `generate` writes. Give --as another name.")
+    return name
+
+
+def add_chats(
+    batch: StagedImport, source: ImportSource, pool: str, limit: int | None, tick: Callable[[], None]
+) -> int:
     """Stage the first `limit` usable chats. Those that the workspace holds count, so a rerun adds none."""
     kept = (None for file in source.data_files() for _ in _usable(batch, file, pool, tick))
-    with batch.report.crediting(pool, source.name, source.revision):
+    form = pool if pool in ids.BUILT_IN_SOURCES else "chats"
+    with batch.report.crediting(form, source.name, source.revision):
         return sum(1 for _ in islice(kept, limit))
 
 
-def _usable(batch: Batch, file: Readable, pool: Pool, tick: Tick) -> Iterator[None]:
+def _usable(batch: StagedImport, file: Readable, pool: str, tick: Callable[[], None]) -> Iterator[None]:
     complaint, understood = f"{file} holds no chats", False
     for number, (place, record) in enumerate(read_records(file, max_bytes=MAX_CHAT_BYTES), 1):
         tick()
@@ -58,7 +71,7 @@ def _usable(batch: Batch, file: Readable, pool: Pool, tick: Tick) -> Iterator[No
                 break
             continue
         understood = True
-        name = chat.id and f"{pool}_{chat.id.removeprefix(f'{pool}_')}"
+        name = chat.id and ids.filler_id(pool, chat.id.removeprefix(f"{pool}_"))
         before = batch.report.filler[pool]
         kept = batch.add_filler(name, pool, chat.turns, place)
         if batch.report.filler[pool] > before:

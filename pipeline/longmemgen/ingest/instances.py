@@ -1,19 +1,18 @@
 """Take a LongMemEval-format file apart into questions with their evidence, and filler."""
 
 import re
-from typing import Any, Literal, cast
+from typing import Any, cast
 
-from longmemgen.corpus import filler
+from longmemgen.corpus import ids
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.records import QUESTION_TYPES, Question, Session, Turn
 from longmemgen.formats.longmemeval import Instance, Message
-from longmemgen.ingest.batch import Batch
+from longmemgen.ingest.batch import ImportPart, StagedImport
 
-Only = Literal["filler", "questions"]
 _ROLES = ("user", "assistant")
 
 
-def add_instance(batch: Batch, instance: Instance, source: str, only: Only | None) -> None:
+def add_instance(batch: StagedImport, instance: Instance, source: str, only: ImportPart | None) -> None:
     if instance.blind:
         raise BadInput(
             f"{instance.place}: no answer and no answer_session_ids, as in a blind file, so evidence cannot "
@@ -28,7 +27,7 @@ def add_instance(batch: Batch, instance: Instance, source: str, only: Only | Non
                 _add_filler(batch, name, turns, f"{instance.place}, session {name}")
 
 
-def _add_filler(batch: Batch, name: str, turns: list[Message], place: str) -> None:
+def _add_filler(batch: StagedImport, name: str, turns: list[Message], place: str) -> None:
     """Filler stays as the file has it, so that a stretched benchmark holds the original's sessions."""
     spoken = [turn for turn in turns if turn["role"] in _ROLES]
     if not any(turn["content"].strip() for turn in spoken):
@@ -38,10 +37,10 @@ def _add_filler(batch: Batch, name: str, turns: list[Message], place: str) -> No
     else:
         if len(spoken) < len(turns):
             batch.report.repaired["system turn dropped"] += 1
-        batch.add_filler(name.removeprefix("answer_"), filler.source_of(name), spoken, place)
+        batch.add_filler(ids.as_filler(name), ids.source_of(name, batch.known_sources), spoken, place)
 
 
-def _add_question(batch: Batch, instance: Instance, source: str) -> None:
+def _add_question(batch: StagedImport, instance: Instance, source: str) -> None:
     place = f"{instance.place}, question {instance.question_id}"
     kind = re.sub(r"[ _]", "-", instance.question_type or "")
     if fault := _fault(instance, kind):
@@ -56,11 +55,11 @@ def _add_question(batch: Batch, instance: Instance, source: str) -> None:
         asked=instance.asked_at().date(),
         source=source,
     )
-    if earlier := batch.earlier(question.id):
+    if earlier := batch.seen.question(question.id):
         batch.report.skip(_difference(earlier, question), place)
         return
     records: list[Question | Session] = [question, *_evidence(instance, question.id)]
-    if any(batch.holds(record.id) for record in records):
+    if any(batch.seen.holds(record.id) for record in records):
         batch.report.skip("question id taken by a session", place)
         return
     for record in records:
@@ -104,10 +103,10 @@ def _evidence(instance: Instance, question_id: str) -> list[Session]:
             continue
         sessions[name.strip()] = Session(
             id=f"{question_id}/{name}",
-            source=filler.source_of(name),
+            source=ids.source_of(name),
             turns=turns,
             question_id=question_id,
-            group=filler.group_of(name.removeprefix("answer_")),
+            group=ids.group_of(ids.as_filler(name)),
             imported_id=name,
             imported_date=times[at],
         )
@@ -115,11 +114,7 @@ def _evidence(instance: Instance, question_id: str) -> list[Session]:
 
 
 def _difference(earlier: Question, question: Question) -> str:
-    if (earlier.text, earlier.free_answer, earlier.type) != (
-        question.text,
-        question.free_answer,
-        question.type,
-    ):
+    if any(getattr(earlier, name) != getattr(question, name) for name in ("text", "free_answer", "type")):
         return "question id taken by another question or answer; the first is kept"
     if earlier.asked != question.asked:
         return "question already imported with other dates; the first are kept"

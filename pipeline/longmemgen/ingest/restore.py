@@ -14,12 +14,12 @@ from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.corpus.ontology import Ontology
 from longmemgen.corpus.records import Content, Session
 from longmemgen.corpus.store import Store
+from longmemgen.corpus.store.staging import RECORD_CLASSES
 from longmemgen.formats.files import read_records
 from longmemgen.ingest import snapshot
-from longmemgen.ingest.batch import IMPORTS_KEY, RECORDS, Batch
-from longmemgen.ingest.instances import Only
-from longmemgen.ingest.snapshot import FillerRow, ItemRow, Manifest, RejectRow
-from longmemgen.ingest.sources import Source
+from longmemgen.ingest.batch import IMPORTS_KEY, ImportPart, StagedImport
+from longmemgen.ingest.snapshot import FillerRow, ItemRow, RejectRow, SnapshotManifest
+from longmemgen.ingest.sources import ImportSource
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -27,13 +27,13 @@ RELEASE_FOLDER = "corpus"
 _TABLES = ("items", "decisions", "rejects", "filler")
 
 
-def snapshot_prefix(source: Source) -> str | None:
+def snapshot_prefix(source: ImportSource) -> str | None:
     """Where the source keeps a snapshot: at its top, or in a release's `corpus/`."""
     places = () if source.single else ("", f"{RELEASE_FOLDER}/")
     return next((each for each in places if f"{each}items.jsonl.zst" in source.files), None)
 
 
-def fetch(source: Source, folder: Path) -> Manifest:
+def fetch(source: ImportSource, folder: Path) -> SnapshotManifest:
     """Copy the source's snapshot into `folder`, checking its version and every checksum."""
     prefix = snapshot_prefix(source)
     if prefix is None or prefix + snapshot.MANIFEST not in source.files:
@@ -48,7 +48,7 @@ def fetch(source: Source, folder: Path) -> Manifest:
             f"{file} has format version {version}, and this release reads up to {snapshot.FORMAT_VERSION}. "
             "Upgrade longmemgen."
         )
-    manifest = _valid(Manifest, record, str(file))
+    manifest = _valid(SnapshotManifest, record, str(file))
     for name in {*manifest.files, *(snapshot.table_path(Path(), table).name for table in _TABLES)}:
         if prefix + name not in source.files:
             raise BadInput(f"{source.typed} lacks {prefix}{name}. Fetch the whole folder again.")
@@ -64,15 +64,17 @@ def fetch(source: Source, folder: Path) -> Manifest:
     return manifest
 
 
-def add_snapshot(batch: Batch, folder: Path, manifest: Manifest, only: Only | None = None) -> None:
+def add_snapshot(
+    batch: StagedImport, folder: Path, manifest: SnapshotManifest, only: ImportPart | None = None
+) -> None:
     """Stage what the workspace lacks. An item that it holds keeps its own content and decisions."""
     for place, row in _rows(folder, "items", ItemRow):
-        record = _valid(RECORDS[row.kind], row.record, place)
+        record = _valid(RECORD_CLASSES[row.kind], row.record, place)
         is_filler = isinstance(record, Session) and record.question_id is None
         if only and is_filler != (only == "filler"):
             continue
         parent = record.question_id if isinstance(record, Session) else None
-        if batch.holds(record.id) or (parent and not batch.staged(parent)):
+        if batch.seen.holds(record.id) or (parent and not batch.seen.staged_class(parent)):
             if not parent and row.kind != "background":
                 batch.report.skip(
                     f"{'filler' if is_filler else 'question'} already in the workspace", record.id
@@ -80,12 +82,11 @@ def add_snapshot(batch: Batch, folder: Path, manifest: Manifest, only: Only | No
         else:
             batch.add_item(record, row.flags, row.recipe)
     for place, decision in _rows(folder, "decisions", Decision):
-        if batch.staged(decision.item_id):
-            _check_edit(decision, batch.record_class(decision.item_id), place)
-            batch.add_decision(decision)
+        if shape := batch.seen.staged_class(decision.item_id):
+            _check_edit(decision, shape, place)
+            batch.seen.add_decision(decision)
     for _, each in _rows(folder, "filler", FillerRow) if only != "questions" else ():
-        if not batch.restore_filler(each.id, each.source, each.group, [vars(turn) for turn in each.turns]):
-            batch.report.skip("filler already in the workspace", each.id)
+        batch.restore_filler(each.id, each.source, each.group, [vars(turn) for turn in each.turns])
     rejects = [] if only else [row for _, row in _rows(folder, "rejects", RejectRow)]
     batch.on_commit.append(partial(_add_notes, manifest, rejects))
 
@@ -96,7 +97,7 @@ def add_ontology(folder: Path, root: Path) -> None:
         shutil.copytree(folder / snapshot.ONTOLOGY, root / snapshot.ONTOLOGY)
 
 
-def _add_notes(manifest: Manifest, rejects: list[RejectRow], store: Store) -> None:
+def _add_notes(manifest: SnapshotManifest, rejects: list[RejectRow], store: Store) -> None:
     known = {reject.id for reject, _ in store.rejects()}
     for row in rejects:
         if row.reject.id not in known and not store.find(row.reject.id):

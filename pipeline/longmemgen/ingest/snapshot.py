@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import orjson
-from pydantic import JsonValue, StringConstraints
+from orjson import Fragment
+from pydantic import AfterValidator, JsonValue, StringConstraints
 
-from longmemgen.corpus import filler
-from longmemgen.corpus.records import Flag, Record, Rejected, Role, Source
-from longmemgen.corpus.store import Store
+from longmemgen.corpus import filler, ids
+from longmemgen.corpus.records import Flag, Record, Rejected, Role
+from longmemgen.corpus.store import Store, contents
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.files import write_zstd_lines
 from longmemgen.ingest.batch import IMPORTS_KEY
@@ -28,7 +28,7 @@ FileName = Annotated[
 ]
 
 
-class Origin(Record):
+class ImportRecord(Record):
     """One source that was imported."""
 
     format: str
@@ -38,11 +38,11 @@ class Origin(Record):
     filler: int
 
 
-class Manifest(Record):
+class SnapshotManifest(Record):
     format: Literal["longmemgen-corpus"]
     format_version: Literal[1]
     counts: dict[str, int]
-    imports: tuple[Origin, ...]
+    imports: tuple[ImportRecord, ...]
     meta: dict[str, JsonValue]
     files: dict[FileName, str]  # the SHA-256 of each
 
@@ -66,7 +66,7 @@ class FillerTurn(Record):
 
 class FillerRow(Record):
     id: str
-    source: Source
+    source: Annotated[str, AfterValidator(ids.source_name)]
     group: str | None
     turns: tuple[FillerTurn, ...]
 
@@ -82,7 +82,7 @@ class Selection:
 
 def write_snapshot(
     workspace: Workspace, folder: Path, index: Callable[[Path], None] | None, selection: Selection
-) -> Manifest:
+) -> SnapshotManifest:
     """Fill the empty `folder`. `index` writes the stored token counts, exclusions and groups."""
     if index:
         (folder / INDEX).mkdir()
@@ -95,8 +95,8 @@ def write_snapshot(
             "filler": _filler(workspace, selection),
         }
         counts = {name: write_zstd_lines(table_path(folder, name), rows) for name, rows in tables.items()}
-        keys = [key for (key,) in store.db.execute("SELECT key FROM meta ORDER BY key")]
-        meta = {key: store.meta(key) for key in keys if key != filler.PARTS_KEY}
+        meta = contents.all_meta(store)
+    meta.pop(filler.PARTS_KEY, None)
     imports = meta.pop(IMPORTS_KEY, [])
     for path in (workspace.root / ONTOLOGY).glob("[!.]*"):
         if path.suffix.lower() in (".yaml", ".yml"):
@@ -104,7 +104,7 @@ def write_snapshot(
             shutil.copyfile(path, folder / ONTOLOGY / path.name)
     return seal(
         folder,
-        Manifest(
+        SnapshotManifest(
             format="longmemgen-corpus",
             format_version=1,
             counts=counts,
@@ -115,7 +115,7 @@ def write_snapshot(
     )
 
 
-def seal(folder: Path, manifest: Manifest) -> Manifest:
+def seal(folder: Path, manifest: SnapshotManifest) -> SnapshotManifest:
     """Write the manifest, with a checksum for every file that is in the folder now."""
     files = {name: sha256_of(folder / name) for name in files_in(folder) if name != MANIFEST}
     sealed = manifest.model_copy(update={"files": files})
@@ -133,15 +133,13 @@ def table_path(folder: Path, name: str) -> Path:
 
 
 def _items(store: Store, selection: Selection) -> Iterator[object]:
-    # Questions come before their evidence, which a reader takes only together with them.
-    query = "SELECT id, class, draft, flags, recipe FROM items ORDER BY parent IS NOT NULL, class, id"
-    for item_id, name, draft, flags, recipe in store.db.execute(query):
+    for item_id, name, draft, flags, recipe in contents.drafts(store):
         if selection.items is None or item_id in selection.items:
             kind = "session" if name in ("evidence", "filler") else name
             yield {
                 "kind": kind,
-                "record": orjson.Fragment(draft),
-                "flags": orjson.Fragment(flags) if selection.items is None else [],
+                "record": Fragment(draft),
+                "flags": Fragment(flags) if selection.items is None else [],
                 "recipe": recipe,
             }
 
@@ -161,9 +159,4 @@ def _filler(workspace: Workspace, selection: Selection) -> Iterator[object]:
     for path in filler.part_paths(workspace):
         for row in filler.read_part(path):
             if selection.filler is None or row.id in selection.filler:
-                yield {
-                    "id": row.id,
-                    "source": row.source,
-                    "group": row.group,
-                    "turns": orjson.Fragment(row.turns),
-                }
+                yield {"id": row.id, "source": row.source, "group": row.group, "turns": Fragment(row.turns)}

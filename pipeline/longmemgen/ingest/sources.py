@@ -14,7 +14,7 @@ _METADATA = re.compile(r"(\.(manifest|facts|key)|(^|/)(dataset_infos?|dataset_di
 
 
 @dataclass(frozen=True)
-class Source:
+class ImportSource:
     name: str  # as recorded in the corpus, which may be published: never a path on this machine
     typed: str
     files: dict[str, Readable]  # by path within the source
@@ -38,7 +38,7 @@ def _order(name: str) -> tuple[bool, str, str]:
     return "oracle" not in name.lower(), re.sub(r"\d+", lambda digits: digits[0].zfill(12), name), name
 
 
-def resolve(typed: str) -> Source:
+def resolve(typed: str) -> ImportSource:
     if typed.lower().startswith("hf:"):
         return _on_hub(typed)
     if "://" in typed:
@@ -51,12 +51,12 @@ def resolve(typed: str) -> Source:
         raise BadInput(f"{typed!r} does not exist. Check the path.{hint}")
     name = path.absolute().name.encode(errors="replace").decode()
     if not path.is_dir():
-        return Source(name, typed, {path.name: path}, single=True)
+        return ImportSource(name, typed, {path.name: path}, single=True)
     found = (each for each in path.rglob("*") if each.is_file())
-    return Source(name, typed, {each.relative_to(path).as_posix(): each for each in found})
+    return ImportSource(name, typed, {each.relative_to(path).as_posix(): each for each in found})
 
 
-def _on_hub(typed: str) -> Source:
+def _on_hub(typed: str) -> ImportSource:
     address = HubAddress.parse(typed)
     files = address.files()
     name = f"hf://{address.repo}/{address.path}".rstrip("/")
@@ -70,4 +70,4 @@ def _on_hub(typed: str) -> Source:
         listed = ", ".join([path for path in files if _is_data(path)][:8]) or "no data"
         raise BadInput(f"{typed} matches no file. The repository holds {listed}.")
     commit = next(iter(chosen.values())).commit
-    return Source(name, typed, dict(chosen), commit, single=address.path in files)
+    return ImportSource(name, typed, dict(chosen), commit, single=address.path in files)

@@ -1,32 +1,43 @@
 """What a workspace holds, and what waits."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
+
+import polars as pl
 
 from longmemgen.corpus.filler import filler_counts
 from longmemgen.corpus.ontology import Ontology
 from longmemgen.corpus.ready import cases
 from longmemgen.corpus.records import QUESTION_TYPES
-from longmemgen.corpus.store import Store
+from longmemgen.corpus.store import Store, contents
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.ingest.batch import IMPORTS_KEY
 from longmemgen.llm.cache import Usage, usage
+
+_COLUMNS: dict[str, Any] = {
+    "type": str,
+    "origin": str,
+    "state": str,
+    "ready": bool,
+    "abstention": bool,
+    **dict.fromkeys(("evidence", "pending", "disputed", "unwritten"), int),  # counts of its sessions
+}
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
     with workspace.store() as store, store.transaction(write=False):
         spent = usage(store.db)
         total = sum(spent.values(), Usage())
+        items = pl.DataFrame(contents.tallies(store), {"kind": str, "state": str, "n": int}, orient="row")
         return {
             "workspace": str(workspace.root),
             "attributes": len(Ontology.load(workspace.root).attributes),
-            "backgrounds": store.db.execute(
-                "SELECT count(*) FROM items WHERE class = 'background'"
-            ).fetchone()[0],
+            "backgrounds": items.filter(kind="background")["n"].sum(),
             **_questions(store),
             "sessions": _filler(store),
-            "rejections": _rejections(store),
+            "rejections": _rejections(store, int(items.filter(state="rejected")["n"].sum())),
             "tokens": {
                 "total": total.tokens,
                 **asdict(total),
@@ -37,30 +48,30 @@ def status(workspace: Workspace) -> dict[str, Any]:
 
 
 def _questions(store: Store) -> dict[str, Any]:
-    by_type = dict.fromkeys(QUESTION_TYPES, 0)
-    origins = {"generated": 0, "imported": 0}
-    queues = {"questions": 0, "sessions": 0, "disputed": 0, "unwritten": 0}
-    abstention = evidence = 0
+    table = pl.DataFrame(list(_question_rows(store)), _COLUMNS, orient="row")
+    ready, waiting = table.filter("ready"), table.filter(~pl.col("ready"), pl.col("state") != "rejected")
+    return {
+        "questions": {name: ready.filter(type=name).height for name in QUESTION_TYPES},
+        "abstention": ready["abstention"].sum(),
+        "origins": {name: ready.filter(origin=name).height for name in ("generated", "imported")},
+        "evidence": ready["evidence"].sum(),
+        "queues": {
+            "questions": waiting.filter(state="pending").height,
+            "sessions": waiting["pending"].sum(),
+            "disputed": waiting.filter(state="disputed").height + int(waiting["disputed"].sum()),
+            "unwritten": waiting.filter(state="accepted", origin="generated")["unwritten"].sum(),
+        },
+    }
+
+
+def _question_rows(store: Store) -> Iterator[tuple[object, ...]]:
     for case in cases(store):
         question, states = case.question.record, Counter(each.state for each in case.evidence)
-        if case.ready:
-            by_type[question.type] += 1
-            origins[question.origin] += 1
-            abstention += question.abstention
-            evidence += len(case.evidence)
-        elif case.question.state != "rejected":
-            queues["questions"] += case.question.state == "pending"
-            queues["sessions"] += states["pending"]
-            queues["disputed"] += (case.question.state == "disputed") + states["disputed"]
-            if case.question.state == "accepted" and question.origin == "generated":
-                queues["unwritten"] += len(case.missing) + states["rejected"] + states["retake"]
-    return {
-        "questions": by_type,
-        "abstention": abstention,
-        "origins": origins,
-        "evidence": evidence,
-        "queues": queues,
-    }
+        unwritten = len(case.missing) + states["rejected"] + states["retake"]
+        yield (
+            *(question.type, question.origin, case.question.state, case.ready, question.abstention),
+            *(len(case.evidence), states["pending"], states["disputed"], unwritten),
+        )
 
 
 def _filler(store: Store) -> dict[str, int]:
@@ -69,11 +80,7 @@ def _filler(store: Store) -> dict[str, int]:
     return {"sharegpt": 0, "ultrachat": 0, "simulated": 0, **dict(sorted(counts.items()))}
 
 
-def _rejections(store: Store) -> dict[str, Any]:
+def _rejections(store: Store, in_review: int) -> dict[str, Any]:
     rejects = [reject for reject, _ in store.rejects()]
     reasons = Counter(code for reject in rejects for code in sorted({flag.code for flag in reject.flags}))
-    return {
-        "checks": len(rejects),
-        "review": store.db.execute("SELECT count(*) FROM items WHERE state = 'rejected'").fetchone()[0],
-        "reasons": dict(reasons.most_common()),
-    }
+    return {"checks": len(rejects), "review": in_review, "reasons": dict(reasons.most_common())}

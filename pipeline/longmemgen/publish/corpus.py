@@ -7,15 +7,16 @@ from pathlib import Path
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.history.index import export_index, restore_index
 from longmemgen.ingest import restore, snapshot
-from longmemgen.ingest.batch import Batch
+from longmemgen.ingest.batch import ImportPart, StagedImport
 from longmemgen.ingest.folders import replacing
-from longmemgen.ingest.instances import Only
-from longmemgen.ingest.sources import Source
+from longmemgen.ingest.sources import ImportSource
 
 Progress = Callable[[str, int, int], None]
 
 
-def export_corpus(workspace: Workspace, out: Path, progress: Progress | None = None) -> snapshot.Manifest:
+def export_corpus(
+    workspace: Workspace, out: Path, progress: Progress | None = None
+) -> snapshot.SnapshotManifest:
     """Write the whole corpus to the folder `out`, which may hold an earlier export."""
     with replacing(out, snapshot.MANIFEST) as folder:
         return snapshot.write_snapshot(
@@ -23,11 +24,11 @@ def export_corpus(workspace: Workspace, out: Path, progress: Progress | None = N
         )
 
 
-def add_corpus(batch: Batch, source: Source, only: Only | None = None) -> None:
+def add_corpus(batch: StagedImport, source: ImportSource, only: ImportPart | None = None) -> None:
     """Stage a snapshot, or the one inside a release."""
-    folder = Path(tempfile.mkdtemp(dir=batch.staging))
+    folder = Path(tempfile.mkdtemp(dir=batch.folder))
     manifest = restore.fetch(source, folder)
-    if batch.joins_a_corpus:
+    if not batch.seen.is_empty():
         batch.report.warnings.append(
             "The workspace held a corpus already, and keeps its own version of anything that both have. To "
             "rebuild a release byte for byte, import it into a new workspace."

@@ -36,4 +36,6 @@ def stage(
 def add_index(staged: Workspace, corpus: Path, settings: Defaults) -> None:
     """Complete the snapshot with what the staged workspace's builds read."""
     export_index(staged, corpus / snapshot.INDEX, settings)
-    snapshot.seal(corpus, snapshot.Manifest.model_validate_json((corpus / snapshot.MANIFEST).read_bytes()))
+    snapshot.seal(
+        corpus, snapshot.SnapshotManifest.model_validate_json((corpus / snapshot.MANIFEST).read_bytes())
+    )
