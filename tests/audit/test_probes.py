@@ -1,3 +1,4 @@
+import re
 from itertools import permutations
 from random import Random
 from statistics import fmean
@@ -7,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rank_bm25 import BM25Okapi
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
-from longmemgen.audit import terms
-from longmemgen.audit.bm25 import BM25
 from longmemgen.audit.probes import odds_in_top, run_probes
 from longmemgen.audit.twins import twin_counter, twin_scores
 from longmemgen.formats.longmemeval import read_instances
+from longmemgen.text import bm25
+from longmemgen.text.words import split_words
 from tests.support.instances import babble, chat, record, write
 
 sentences = st.lists(st.sampled_from(["the", "cat", "Cat", "sat", "on", "mat", "7", "naïve"])).map(" ".join)
@@ -21,6 +22,11 @@ sentences = st.lists(st.sampled_from(["the", "cat", "Cat", "sat", "on", "mat", "
 
 def probe(tmp_path, records):
     return run_probes(read_instances(write(tmp_path / "a.json", *records)))
+
+
+def okapi(query, texts, split=split_words):
+    counter = bm25.TermCounter(split)
+    return bm25.bm25(counter.count([query]), counter.count(texts), "okapi")
 
 
 def fair(name):
@@ -44,33 +50,38 @@ def test_ties_score_the_mean_over_every_way_to_break_them(scores, top, data):
 def test_bm25_gives_the_scores_of_the_official_script(query, texts):
     texts = [*texts, "cat"]
     expected = BM25Okapi([text.split(" ") for text in texts]).get_scores(query.split(" "))
-    assert BM25("spaces").scores(query, texts) == pytest.approx(expected)
+    assert okapi(query, texts, lambda text: text.split(" ")) == pytest.approx(expected)
+
+
+@given(st.text(st.characters(max_codepoint=127)) | st.text())
+def test_the_fast_split_of_ascii_gives_the_words_of_the_pattern(text):
+    assert split_words(text) == re.findall(r"\w+", text.lower())
 
 
 def test_bm25_takes_collections_without_words():
-    assert BM25().scores("cat", []).tolist() == []
-    assert BM25().scores("cat", ["", "?"]).tolist() == [0, 0]
+    assert okapi("cat", []).tolist() == []
+    assert okapi("cat", ["", "?"]).tolist() == [0, 0]
 
 
 def test_twins_match_scikit_learn_across_blocks():
     texts = [
         "",
         "the a",
+        " ".join(ENGLISH_STOP_WORDS),
+        " ".join(ENGLISH_STOP_WORDS),
         *(f"The {babble(n, 60)} x {babble(n % 7, 3)} {babble(n % 7, 1)}" for n in range(600)),
     ]
     vectors = TfidfVectorizer(stop_words="english", sublinear_tf=True).fit_transform(texts)
     cosines = (vectors @ vectors.T).toarray()
     np.fill_diagonal(cosines, 0)
-    counter = twin_counter()
-    assert twin_scores(counter.count(texts), counter.skipped) == pytest.approx(cosines.max(axis=1))
+    assert twin_scores(twin_counter().count(texts)) == pytest.approx(cosines.max(axis=1))
 
 
 @pytest.mark.parametrize(("room", "splits"), [(1000, ["a b", "c"]), (0, ["a b", "c", "a b"])])
 def test_a_text_is_split_once_while_the_cache_has_room(monkeypatch, room, splits):
     seen = []
-    monkeypatch.setitem(terms.SPLITTERS, "words", lambda text: seen.append(text) or text.split())
-    monkeypatch.setattr(terms, "_CACHE_BYTES", room)
-    counter = terms.TermCounter()
+    monkeypatch.setattr(bm25, "_CACHE_BYTES", room)
+    counter = bm25.TermCounter(lambda text: seen.append(text) or text.split())
     counter.count(["a b", "c"])
     assert counter.count(["a b"]).terms.tolist() == [0, 1]
     assert seen == splits

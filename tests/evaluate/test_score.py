@@ -19,9 +19,10 @@ def dataset(tmp_path):
 
 
 @given(st.integers(0, 300), st.integers(0, 300))
-def test_statistics_agree_with_scipy(a, b):
+def test_statistics_agree_with_their_definitions(a, b):
     test = binomtest(a, a + b) if a + b else None
-    assert mcnemar(a, b) == pytest.approx(test.pvalue if test else 1)
+    tail = sum(math.comb(a + b, heads) for heads in range(min(a, b) + 1))
+    assert mcnemar(a, b) == pytest.approx(min(1, 2 * tail / 2 ** (a + b)))
     if test:
         assert Rate(a, a + b).ci95 == pytest.approx(tuple(test.proportion_ci(method="wilson")))
 

@@ -10,9 +10,9 @@ from longmemgen.audit.findings import Finding, quoted
 from longmemgen.audit.probes import session_key
 from longmemgen.formats.longmemeval import Instance, Message
 from longmemgen.text.dates import WEEKDAYS, parse_stamp
+from longmemgen.text.words import WHOLE_NUMBERS, split_words
 
 _WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b", re.IGNORECASE)
-_TOKEN = re.compile(r"\w+(?:[./:,]\d+)*")  # "7/22" and "1,200" stay whole
 _CHOICE = re.compile(r"\b(?:or|versus|vs|among|in (?:what|which) order|the order)\b", re.IGNORECASE)
 _TELLING = 30  # characters; a shorter turn, such as "Yes, please.", can recur by chance
 
@@ -122,7 +122,7 @@ def check_answer_in_question(instance: Instance) -> Iterator[Finding]:
 
 
 def _words(text: str) -> str:
-    return " ".join(word for word in _TOKEN.findall(text.casefold()) if word not in ("a", "an", "the"))
+    return " ".join(split_words(text.casefold(), WHOLE_NUMBERS, ("a", "an", "the")))
 
 
 def _folded(turns: list[Message]) -> str:

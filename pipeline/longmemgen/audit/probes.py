@@ -7,17 +7,17 @@ sessions tie at the cut, it scores the exact odds under a random tie-break, so f
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import comb, sqrt
 from statistics import fmean
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from longmemgen.audit.bm25 import BM25, bm25_scores
-from longmemgen.audit.terms import user_text
 from longmemgen.audit.twins import twin_counter, twin_scores
 from longmemgen.formats.longmemeval import Instance, Message
+from longmemgen.text.bm25 import TermCounter, bm25
 
 TOP = 5
 BLIND_PROBES = {
@@ -37,6 +37,9 @@ _MARGIN = 0.1  # how far above chance a probe must be to matter
 _NAMED_SOURCES = ("sharegpt", "ultrachat", "tasks", "knowledge")
 _AFFIXES = re.compile(r"^answer_|(?:_abs)?(?:_\d{1,3})?$")
 
+_Trial = tuple[str, bool, float, float]  # a probe's odds of a hit on one question, and those of chance
+_TRIAL_COLUMNS = {"probe": str, "several": bool, "hit": float, "chance": float}
+
 
 @dataclass(frozen=True)
 class ProbeRate:
@@ -53,22 +56,6 @@ class Probe(ProbeRate):
     """For a question-blind probe, the rate is over multi-evidence questions, and `single` over the rest."""
 
     single: ProbeRate | None = None
-
-
-@dataclass
-class _Trials:
-    """One probe's odds of a hit, and those of chance, for each question."""
-
-    hits: list[float] = field(default_factory=list)
-    chances: list[float] = field(default_factory=list)
-
-    def rate(self) -> ProbeRate:
-        if not self.hits:
-            return ProbeRate(None, None, 0)
-        score, chance = fmean(self.hits), fmean(self.chances)
-        # Three standard errors and one hit to spare, so that luck in a small file raises no warning.
-        luck = (3 * sqrt(sum(odds * (1 - odds) for odds in self.chances)) + 1) / len(self.hits)
-        return ProbeRate(score, chance, len(self.hits), score - chance > max(_MARGIN, luck))
 
 
 def odds_in_top(scores: ArrayLike, evidence: Sequence[int], top: int = TOP) -> float:
@@ -97,8 +84,9 @@ class Prober:
     def __init__(self, *, bm25: bool = True) -> None:
         self.positions: list[list[float]] = []  # of each question's evidence, from 0 (first) to 1 (last)
         self._words = twin_counter()
-        self._spaces = BM25("spaces") if bm25 else None
-        self._trials: defaultdict[tuple[str, bool], _Trials] = defaultdict(_Trials)
+        # Case and all, as LongMemEval's own retrieval script splits.
+        self._spaces = TermCounter(lambda text: text.split(" ")) if bm25 else None
+        self._trials: list[_Trial] = []
         self._histories_with: Counter[int] = Counter()
         self._keyed: list[tuple[NDArray[np.int64], list[int]]] = []
 
@@ -111,9 +99,11 @@ class Prober:
         self._keyed.append((np.array(keys, dtype=np.int64), evidence))
         if size > len(evidence):
             self.positions.append([at / (size - 1) for at in evidence])
-        texts = [user_text(turns) for turns in instance.sessions]
+        texts = [
+            " ".join([t["content"] for t in turns if t["role"] == "user"]) for turns in instance.sessions
+        ]
         counts = self._words.count(texts)
-        twins = twin_scores(counts, self._words.skipped)
+        twins = twin_scores(counts)
         lengths = np.array([sum([len(turn["content"]) for turn in turns]) for turns in instance.sessions])
         rankings: dict[str, ArrayLike] = {
             "twin": twins,
@@ -124,37 +114,29 @@ class Prober:
             "ids": ["answer" in name for name in instance.session_ids],
             "id-stem": _shared_stems(instance),
         }
-        for name, scores in rankings.items():
-            _record(self._trials[name, len(evidence) > 1], scores, evidence)
-        self._loosest(instance, twins, evidence)
         if self._spaces and not instance.abstention:
-            by_words = bm25_scores(self._words.count([instance.question]), counts)
-            _record(self._trials["bm25", True], by_words, evidence)
-            _record(
-                self._trials["bm25-spaces", True], self._spaces.scores(instance.question, texts), evidence
-            )
-
-    def results(self) -> dict[str, Probe]:
-        for several in (True, False):
-            self._trials["rarity", several] = _Trials()
-        for keys, evidence in self._keyed:
-            rarity = [-self._histories_with[key] for key in keys.tolist()]
-            _record(self._trials["rarity", len(evidence) > 1], rarity, evidence)
-        probes = {}
-        for name in BLIND_PROBES:
-            multi, single = self._trials[name, True].rate(), self._trials[name, False].rate()
-            probes[name] = Probe(multi.score, multi.chance, multi.questions, multi.warning, single)
-        probes["position"] = self._position()
-        for name in BM25_PROBES if self._spaces else ():
-            found = self._trials[name, True].rate()
-            probes[name] = Probe(found.score, found.chance, found.questions)
-        return probes
-
-    def _loosest(self, instance: Instance, twins: NDArray[np.float64], evidence: list[int]) -> None:
+            asked = [instance.question]
+            rankings["bm25"] = bm25(self._words.count(asked), counts, "okapi")
+            rankings["bm25-spaces"] = bm25(self._spaces.count(asked), self._spaces.count(texts), "okapi")
+        self._trials += [_trial(name, scores, evidence) for name, scores in rankings.items()]
         pool = [at for at, name in enumerate(instance.session_ids) if source_of(name) == "simulated"]
         among = [n for n, at in enumerate(pool) if at in evidence]
         if len(among) == len(evidence):  # evidence from a public corpus is beyond this probe's reach
-            _record(self._trials["loosest", len(evidence) > 1], -twins[pool], among)
+            self._trials.append(_trial("loosest", -twins[pool], among))
+
+    def results(self) -> dict[str, Probe]:
+        rarity = [
+            _trial("rarity", [-self._histories_with[key] for key in keys.tolist()], evidence)
+            for keys, evidence in self._keyed
+        ]
+        table = pl.DataFrame(self._trials + rarity, _TRIAL_COLUMNS, orient="row")
+        rates = defaultdict(lambda: ProbeRate(None, None, 0), _rates(table))
+        probes = {name: Probe(**vars(rates[name, True]), single=rates[name, False]) for name in BLIND_PROBES}
+        probes["position"] = self._position()
+        for name in BM25_PROBES if self._spaces else ():
+            found = rates[name, True]
+            probes[name] = Probe(found.score, found.chance, found.questions)
+        return probes
 
     def _position(self) -> Probe:
         places = [place for each in self.positions for place in each]
@@ -172,9 +154,19 @@ def run_probes(instances: Iterable[Instance], *, bm25: bool = True) -> dict[str,
     return prober.results()
 
 
-def _record(trials: _Trials, scores: ArrayLike, evidence: Sequence[int]) -> None:
-    trials.hits.append(odds_in_top(scores, evidence))
-    trials.chances.append(odds_in_top(np.zeros(np.shape(scores)), evidence))
+def _rates(trials: pl.DataFrame) -> dict[tuple[str, bool], ProbeRate]:
+    """By probe, and by whether the questions have several evidence sessions."""
+    hit, chance = pl.col("hit"), pl.col("chance")
+    # Three standard errors and one hit to spare, so that luck in a small file raises no warning.
+    luck = (3 * (chance * (1 - chance)).sum().sqrt() + 1) / pl.len()
+    warning = hit.mean() - chance.mean() > luck.clip(lower_bound=_MARGIN)
+    table = trials.group_by("probe", "several").agg(hit.mean(), chance.mean(), pl.len(), warning=warning)
+    return {(name, several): ProbeRate(*figures) for name, several, *figures in table.iter_rows()}
+
+
+def _trial(probe: str, scores: ArrayLike, evidence: Sequence[int]) -> _Trial:
+    several = len(evidence) > 1 or probe in BM25_PROBES  # BM25 has one figure for all questions
+    return probe, several, odds_in_top(scores, evidence), odds_in_top(np.zeros(np.shape(scores)), evidence)
 
 
 def _shared_stems(instance: Instance) -> list[int]:

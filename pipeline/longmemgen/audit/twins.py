@@ -1,29 +1,33 @@
 """How closely each session of a history resembles another."""
 
+from importlib.resources import files
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from longmemgen.audit.terms import Counts, Floats, TermCounter
+from longmemgen.text.bm25 import Floats, TermCounter, TermCounts
 
 _BLOCK = 1 << 22  # similarities held at once
+# The Glasgow Information Retrieval Group's list, as in scikit-learn, so that scores equal its TF-IDF's.
+_STOP_WORDS = files(__package__).joinpath("stop_words.txt").read_text("utf-8").split()
+_SKIPPED = {*_STOP_WORDS, *"abcdefghijklmnopqrstuvwxyz0123456789_"}
 
 
 def twin_counter() -> TermCounter:
-    """A counter of lower-cased words that marks English stop words and single characters as skipped."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    return TermCounter("words", skip=[*ENGLISH_STOP_WORDS, *"abcdefghijklmnopqrstuvwxyz0123456789_"])
+    return TermCounter(first=_SKIPPED)
 
 
-def twin_scores(texts: Counts, skipped: int) -> Floats:
-    """Each text's highest cosine with another, on TF-IDF with sublinear counts, fitted to these texts."""
-    best = np.zeros(texts.size)
-    kept = texts.terms >= skipped
-    rows, terms = texts.rows[kept], texts.terms[kept]
+def twin_scores(counts: TermCounts) -> Floats:
+    """Each text's highest cosine with another, on TF-IDF with sublinear counts, fitted to these texts.
+
+    The counts must come from a `twin_counter`.
+    """
+    texts = counts.where(counts.terms >= len(_SKIPPED))
+    rows, terms, best = texts.rows, texts.terms, np.zeros(texts.size)
     if not len(terms):
         return best
     holders = np.bincount(terms)[terms]
-    weights = (1 + np.log(texts.counts[kept])) * (1 + np.log((1 + texts.size) / (1 + holders)))
+    weights = (1 + np.log(texts.counts)) * (1 + np.log((1 + texts.size) / (1 + holders)))
     weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
 
     shared = holders > 1  # a term of one text adds to no cosine

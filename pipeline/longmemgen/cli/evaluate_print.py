@@ -7,6 +7,7 @@ from typing import Any
 from longmemgen.cli.common import note, print_table, say
 from longmemgen.reports import score_tables as layout
 from longmemgen.reports.score_tables import Figures, interval, share
+from longmemgen.reports.table import Table
 
 _MOST_LISTED = 20
 
@@ -24,7 +25,7 @@ def failures(failed: Mapping[str, str]) -> None:
         note(f"  and {len(failed) - _MOST_LISTED:,} more, which --json lists")
 
 
-def _print(*tables: layout.Table | None) -> None:
+def _print(*tables: Table | None) -> None:
     for table in filter(None, tables):
         print_table(table.columns, table.rows, table.title)
         say("")

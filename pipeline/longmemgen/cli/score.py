@@ -32,16 +32,11 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Give accuracy with its intervals, recall, the causes of errors, and what the run cost."""
-    from longmemgen.evaluate.runs import stage_file
-    from longmemgen.evaluate.scoring import score as scoring
-    from longmemgen.evaluate.scoring.judged import read_judged
+    from longmemgen.evaluate.scoring.score import score_file, scored_file
 
-    path = stage_file(judged, "judged", "answers") if f1 else stage_file(judged, "judged")
-    (run,) = read_judged([path], dataset, key, need_verdicts=not f1)
+    path = scored_file(judged, f1=f1)
     prices = None if input_price is None and output_price is None else (input_price or 0, output_price or 0)
-    result = scoring.score(run, prices) if run.has_verdicts else scoring.unjudged(run)
-    if f1:
-        result["f1"] = scoring.score_f1(run)
+    result = score_file(path, dataset, key, f1=f1, prices=prices)
     if html:
         from longmemgen.reports.score_page import write_score
 

@@ -18,8 +18,8 @@ from longmemgen.evaluate.journal import open_journal
 from longmemgen.evaluate.protocol import Question, Session
 from longmemgen.evaluate.records import Recalled, RunLine, Setup
 from longmemgen.evaluate.runs import RunFile, RunFolder
+from longmemgen.evaluate.scoring.expense import expense
 from longmemgen.evaluate.scoring.recall import recall_figures
-from longmemgen.evaluate.scoring.score import expense
 from longmemgen.evaluate.systems.choice import SystemChoice, open_system
 from longmemgen.evaluate.systems.plugins import SystemCaller, SystemFailed
 from longmemgen.formats.longmemeval import find_sidecar, read_instances, read_key

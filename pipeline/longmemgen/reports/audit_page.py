@@ -16,7 +16,8 @@ from longmemgen.audit.profile import EVIDENCE, DatasetProfile, PlottedHistory
 from longmemgen.audit.run import Audit
 from longmemgen.reports import audit_tables as tables
 from longmemgen.reports import page
-from longmemgen.reports.page import Badge, Folded, Plot, Section, Table, Tiles, plot
+from longmemgen.reports.page import Badge, Folded, Plot, Section, Tiles, plot
+from longmemgen.reports.table import Table
 
 _COLOURS = {
     EVIDENCE: page.RED,
@@ -54,7 +55,7 @@ def write_html(audit: Audit, path: Path) -> None:
 
 
 def _findings(audit: Audit) -> Table:
-    rows = [
+    rows: list[list[object]] = [
         [
             code,
             Badge(severity(code), severity(code)),
@@ -69,7 +70,7 @@ def _findings(audit: Audit) -> Table:
 def _probes(audit: Audit) -> Section:
     if not tables.has_filler(audit):
         return Section("Probes", [tables.NO_PROBES])
-    rows = [
+    rows: list[list[object]] = [
         [*row[:-1], Badge(str(row[-1]), "warning") if row[-1] else ""] for row in tables.probe_rows(audit)
     ]
     blocks: list[str | Table | Plot] = [

@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 
 from longmemgen import __version__
 from longmemgen.formats.files import whole_or_absent
+from longmemgen.reports.table import Table
 
 # The Okabe-Ito palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, SKY, PINK = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7"
@@ -49,13 +50,6 @@ class Badge:
 
     text: str
     tone: str
-
-
-@dataclass(frozen=True)
-class Table:
-    columns: Sequence[str]
-    rows: Sequence[Sequence[object]]
-    numeric: Sequence[int] = ()  # the columns to align on the right
 
 
 @dataclass(frozen=True)

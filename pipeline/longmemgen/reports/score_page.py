@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 
 from longmemgen.reports import page as report
 from longmemgen.reports import score_tables as tables
-from longmemgen.reports.page import Folded, Section, Table, Tiles, plot, write_report
+from longmemgen.reports.page import Folded, Section, Tiles, plot, write_report
 from longmemgen.reports.score_tables import Figures, interval, share
+from longmemgen.reports.table import Table
 
 _COLOURS = (report.BLUE, report.ORANGE, report.GREEN, report.RED, report.SKY, report.PINK)
 _MARKERS = "os^Dv"
@@ -29,11 +30,11 @@ def write_score(path: Path, name: str, result: Figures) -> None:
         }
         blocks += [Tiles(headline), _by_type([(name, result)])]
     blocks += tables.budget_lines(result, result["retrieval"])
-    settings: list[Sequence[object]] = list(result["setup"].items())
+    settings: list[list[object]] = [[name, value] for name, value in result["setup"].items()]
     settings += [
-        (what, Folded(str(len(result[what])), result[what])) for what in ("missing", "failed") if result[what]
+        [what, Folded(str(len(result[what])), result[what])] for what in ("missing", "failed") if result[what]
     ]
-    sections = [Section(table.title, [_table(table)]) for table in tables.of_score(result)]
+    sections = [Section(table.title, [table]) for table in tables.of_score(result)]
     run = Section("Run", [Table(["setting", "value"], settings)])
     write_report(path, f"Score of {name}", [Section("Summary", blocks), *sections, run])
 
@@ -53,21 +54,17 @@ def write_lengths(path: Path, result: Figures) -> None:
     ]
     table = tables.lengths(result)
     warnings = [f"Warning: {each}" for each in result["warnings"]]
-    sections = [Section("Against length", [*warnings, *plots, f"{table.title}:", _table(table)])]
+    sections = [Section("Against length", [*warnings, *plots, f"{table.title}:", table])]
     if judged:
         named = [(f"{point['series']}, {point['sessions']:,} sessions", point) for point in judged]
         sections.append(Section("By type", [_by_type(named)]))
-    rows = [
-        (p["run"], p["series"], Folded("settings", [f"{k}: {v}" for k, v in p["setup"].items()]))
+    rows: list[list[object]] = [
+        [p["run"], p["series"], Folded("settings", [f"{k}: {v}" for k, v in p["setup"].items()])]
         for p in points
     ]
     write_report(
         path, "Memory systems by length", [*sections, Section("Runs", [Table(["run", "system", ""], rows)])]
     )
-
-
-def _table(table: tables.Table) -> Table:
-    return Table(table.columns, table.rows, range(1, len(table.columns)))
 
 
 def _recall(point: Figures) -> Estimate:

@@ -1,8 +1,9 @@
 """Scores as rows of text, which the terminal and the HTML report both show."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from longmemgen.reports.table import Table
 
 Figures = Mapping[str, Any]
 
@@ -15,11 +16,8 @@ _CAUSES = {
 }
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    columns: list[str]
-    rows: list[list[object]]
+def _table(title: str, columns: list[str], rows: list[list[object]]) -> Table:
+    return Table(columns, rows, title, numeric=range(1, len(columns)))
 
 
 def share(value: float | None) -> str:
@@ -53,12 +51,12 @@ def _accuracy(result: Figures) -> Table:
         ["mean of types", f"{mean['types']} types", share(mean["accuracy"]), interval(mean["ci95"])],
         *(row(name.replace("_", " "), result[name]) for name in _GROUPS if name in result),
     ]
-    return Table("Accuracy", ["", "correct", "accuracy", "Wilson 95%"], rows)
+    return _table("Accuracy", ["", "correct", "accuracy", "Wilson 95%"], rows)
 
 
 def _f1(figures: Figures) -> Table:
     groups = {"answerable": figures, **figures["by_type"]}
-    return Table(
+    return _table(
         "Token F1", ["", "questions", "F1"], [[n, g["total"], share(g["f1"])] for n, g in groups.items()]
     )
 
@@ -73,12 +71,12 @@ def recall(figures: Figures) -> Table | None:
             bounds = interval(level["ci95"][f"recall_all{depth}"])
             rows.append([f"{name}{depth}", level["scored"], found[0], found[1], bounds, found[2]])
     columns = ["", "scored", "recall_any", "recall_all", "its Wilson 95%", "NDCG"]
-    return Table("Retrieval", columns, rows) if rows else None
+    return _table("Retrieval", columns, rows) if rows else None
 
 
 def _errors(result: Figures) -> Table:
     rows: list[list[object]] = [[_CAUSES[cause], count] for cause, count in result["errors"].items()]
-    return Table("Errors", ["cause", "questions"], rows)
+    return _table("Errors", ["cause", "questions"], rows)
 
 
 def expense(result: Figures) -> Table | None:
@@ -90,7 +88,7 @@ def expense(result: Figures) -> Table | None:
             times = [f"{seconds[kind]:.3f}" if seconds else "-" for kind in ("median", "p95")]
             rows.append([stage, *counts, *times, "-" if cost is None else f"{cost:.4f}"])
     columns = ["", "prompt tokens", "output tokens", "median s", "p95 s", "cost"]
-    return Table("Tokens, latency and cost", columns, rows) if rows else None
+    return _table("Tokens, latency and cost", columns, rows) if rows else None
 
 
 def budget_lines(result: Figures, retrieval: Figures | None) -> list[str]:
@@ -123,4 +121,4 @@ def lengths(result: Figures) -> Table:
     columns = ["system", "sessions", "scored", "recall_all@5", "95%", "NDCG@5", "accuracy", "95%"]
     kept = len(columns) if any("accuracy" in point for point in result["runs"]) else -2
     title = f"The {result['questions']:,} questions that every run has"
-    return Table(title, columns[:kept], [row[:kept] for row in rows])
+    return _table(title, columns[:kept], [row[:kept] for row in rows])

@@ -1,6 +1,7 @@
-"""Sentences and content words of English chat. Other languages are split into words, but not stemmed."""
+"""Split text into sentences and words. Stems and function words are English alone."""
 
 import re
+from collections.abc import Container
 from functools import lru_cache
 
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n+|(?<=[。？！])")
@@ -17,8 +18,16 @@ _SMALL_TALK = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_SENTENCE = 400
+
+# What `split_words` takes for a word. Builds depend on TOPICAL, and published scores on the others.
+PLAIN = re.compile(r"\w+")
+UNSPACED = re.compile(r"\S+")
+WHOLE_NUMBERS = re.compile(r"\w+(?:[./:,]\d+)*")  # "7/22" and "1,200" stay whole
+LONG_OR_NUMBER = re.compile(r"\w{4,}|\d+")
 # Scripts without spaces are read a character at a time; "500Mbps" is two words.
-_WORD = re.compile(r"[\u3040-\u9fff]|\d{2,}|[^\W\d_\u3040-\u9fff]{2,}")
+TOPICAL = re.compile(r"[\u3040-\u9fff]|\d{2,}|[^\W\d_\u3040-\u9fff]{2,}")
+
+_PLAIN_ASCII = {code: chr(code).lower() if PLAIN.match(chr(code)) else " " for code in range(128)}
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ied|ings?|ed|es|e|y|(?<![su])s)$")
 _FUNCTION_WORDS = frozenset(
     """
@@ -52,9 +61,17 @@ def about_speaker(sentence: str) -> bool:
     return bool(_FIRST_PERSON.search(sentence) and _FIRST_PERSON.search(_SMALL_TALK.sub("", sentence)))
 
 
+def split_words(text: str, pattern: re.Pattern[str] = PLAIN, skip: Container[str] = ()) -> list[str]:
+    """The lower-cased words of a text, in order, less those of `skip`."""
+    # Splitting ASCII by a table is four times as fast as the pattern.
+    fast = pattern is PLAIN and text.isascii()
+    found = text.translate(_PLAIN_ASCII).split() if fast else pattern.findall(text.lower())
+    return [word for word in found if word not in skip] if skip else found
+
+
 def words(text: str) -> list[str]:
     """The lower-cased words of a text, without function words."""
-    return [word for word in _WORD.findall(text.lower()) if word not in _FUNCTION_WORDS]
+    return split_words(text, TOPICAL, _FUNCTION_WORDS)
 
 
 def stems(text: str) -> list[str]:

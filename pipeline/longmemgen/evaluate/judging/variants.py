@@ -7,6 +7,7 @@ from random import Random
 
 from longmemgen.evaluate.gold import Gold
 from longmemgen.text.quantities import NUMBER_WORDS, with_digits
+from longmemgen.text.words import LONG_OR_NUMBER, split_words
 
 # Whether a judge should accept each.
 VARIANTS = {
@@ -126,7 +127,7 @@ def _other_answer(gold: Gold, others: Sequence[Gold], rng: Random) -> str | None
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w{4,}|\d+", with_digits(text).lower()))
+    return set(split_words(with_digits(text), LONG_OR_NUMBER))
 
 
 def _stale(answer: str, wrong: str | None, earlier: str | None) -> str | None:

@@ -1,12 +1,11 @@
 """Two runs on the same questions, compared question by question."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
-from longmemgen.evaluate.gold import Gold
-from longmemgen.evaluate.scoring.judged import JudgedRun
-from longmemgen.evaluate.scoring.score import by_type
+import polars as pl
+
+from longmemgen.evaluate.scoring.judged import JudgedRun, accuracy, by_type
 from longmemgen.evaluate.scoring.stats import mcnemar, paired_difference
 
 # A difference in any of these can move accuracy without the memory system having done anything.
@@ -23,14 +22,15 @@ _CONDITIONS = {
 
 
 def compare(a: JudgedRun, b: JudgedRun) -> dict[str, Any]:
-    paired = _paired(a, b, a.golds)
+    table = a.outcomes().with_columns(other=b.outcomes()["correct"])
+    paired = _paired(table)
     setups = a.setup(), b.setup()
     return {
         **paired,
         "difference_ci95": paired_difference(paired["only_a"], paired["only_b"], paired["total"]),
         "a": _side(a),
         "b": _side(b),
-        "by_type": {name: _paired(a, b, group) for name, group in by_type(a.golds).items()},
+        "by_type": {name: _paired(group) for name, group in by_type(table).items()},
         "warnings": [*_differences(*setups), *_gaps("A", a), *_gaps("B", b)],
         "unrecorded": [
             name for name in ("dataset", "judge", "reader", "budget") if any(name not in s for s in setups)
@@ -38,23 +38,26 @@ def compare(a: JudgedRun, b: JudgedRun) -> dict[str, Any]:
     }
 
 
-def _paired(a: JudgedRun, b: JudgedRun, golds: Sequence[Gold]) -> dict[str, Any]:
-    cells = Counter((a.correct(gold), b.correct(gold)) for gold in golds)
+def _paired(table: pl.DataFrame) -> dict[str, Any]:
+    cells = Counter(table.select("correct", "other").iter_rows())
     only_a, only_b = cells[True, False], cells[False, True]
     return {
-        "total": len(golds),
+        "total": len(table),
         "both": cells[True, True],
         "neither": cells[False, False],
         "only_a": only_a,
         "only_b": only_b,
-        "difference": (only_a - only_b) / len(golds),
+        "difference": (only_a - only_b) / len(table),
         "p_value": mcnemar(only_a, only_b),
     }
 
 
 def _side(judged: JudgedRun) -> dict[str, Any]:
-    accuracy = judged.accuracy(judged.golds).as_accuracy()
-    return {**accuracy, "missing": judged.missing(), "failed": judged.failed()}
+    return {
+        **accuracy(judged.outcomes()).as_accuracy(),
+        "missing": judged.missing(),
+        "failed": judged.failed(),
+    }
 
 
 def _differences(a: dict[str, list[str | int]], b: dict[str, list[str | int]]) -> list[str]:

@@ -7,6 +7,7 @@ from statistics import fmean
 import Stemmer
 
 from longmemgen.evaluate.gold import Gold
+from longmemgen.text.words import UNSPACED, split_words
 
 _DROPPED = frozenset({"a", "an", "the", "and"})
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -30,5 +31,6 @@ def _f1(answer: str, guess: str) -> float:
 
 
 def _stems(text: str) -> Counter[str]:
-    words = text.lower().translate(_NO_PUNCTUATION).split()
-    return Counter(_STEMMER.stemWords([word for word in words if word not in _DROPPED]))
+    return Counter(
+        _STEMMER.stemWords(split_words(text.lower().translate(_NO_PUNCTUATION), UNSPACED, _DROPPED))
+    )

@@ -1,14 +1,19 @@
 """A dataset's questions beside the verdicts on one run's answers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.records import QUESTION_TYPES
 from longmemgen.evaluate.gold import Gold, file_hash
 from longmemgen.evaluate.records import Response, read_responses
 from longmemgen.evaluate.runs import gold_for
+from longmemgen.evaluate.scoring.recall import evidence_shown
 from longmemgen.evaluate.scoring.stats import Rate
+from longmemgen.formats.locomo import CATEGORIES
 
 
 @dataclass(frozen=True)
@@ -23,12 +28,13 @@ class JudgedRun:
     def has_verdicts(self) -> bool:
         return any(response.autoeval_label for response in self.responses.values())
 
-    def correct(self, gold: Gold) -> bool:
-        response = self.responses.get(gold.question_id)
-        return response is not None and response.verdict is True
-
-    def accuracy(self, golds: Iterable[Gold]) -> Rate:
-        return Rate.of(map(self.correct, golds))
+    def outcomes(self) -> pl.DataFrame:
+        """A row for each question. `cause` is what a wrong answer is put down to."""
+        pairs = [(gold, self.responses.get(gold.question_id)) for gold in self.golds]
+        rows = [(g.question_type, g.abstention, bool(r and r.verdict), _cause(g, r)) for g, r in pairs]
+        return pl.DataFrame(
+            rows, {"type": str, "abstention": bool, "correct": bool, "cause": str}, orient="row"
+        )
 
     def missing(self) -> list[str]:
         return [gold.question_id for gold in self.golds if gold.question_id not in self.responses]
@@ -56,6 +62,26 @@ class JudgedRun:
         if self.dataset and "dataset" in setup and file_hash(self.dataset) not in setup["dataset"]:
             messages.append(f"The run was made on a dataset with another hash than {self.dataset}.")
         return messages
+
+
+def accuracy(outcomes: pl.DataFrame) -> Rate:
+    return Rate.of(outcomes["correct"])
+
+
+def by_type(outcomes: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """LongMemEval's types first, then LoCoMo's, then any others."""
+    groups = {name: group for (name,), group in outcomes.group_by("type", maintain_order=True)}
+    return {name: groups[name] for name in (*QUESTION_TYPES, *CATEGORIES.values(), *groups) if name in groups}
+
+
+def _cause(gold: Gold, response: Response | None) -> str:
+    if response is None or response.verdict is None:
+        return "no_verdict"
+    if gold.abstention:  # there was nothing to retrieve
+        return "reading"
+    if response.trace is None or response.trace.sessions is None or not gold.evidence:
+        return "unknown"
+    return "reading" if evidence_shown(gold, response.trace) else "retrieval"
 
 
 def read_judged(

@@ -43,12 +43,9 @@ def mean_of_rates(rates: Sequence[Rate]) -> tuple[float, tuple[float, float]]:
 
 def mcnemar(only_a: int, only_b: int) -> float:
     """The exact two-sided p-value: how often fair coins split the disagreements at least this unevenly."""
-    size = only_a + only_b
-    term, tail = 1, 1
-    for heads in range(min(only_a, only_b)):  # each binomial coefficient from the one before
-        term = term * (size - heads) // (heads + 1)
-        tail += term
-    return min(1.0, 2 * tail / (1 << size))
+    from scipy.stats import binomtest  # it takes a second to load, and only `compare` needs it
+
+    return float(binomtest(only_a, only_a + only_b).pvalue) if only_a + only_b else 1.0
 
 
 def paired_difference(only_a: int, only_b: int, total: int) -> tuple[float, float]:

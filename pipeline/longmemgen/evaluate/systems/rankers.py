@@ -1,23 +1,24 @@
 """Score keys against a query, by BM25 or by embeddings. A key that recurs is processed once."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from itertools import pairwise
-from operator import itemgetter
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
+import Stemmer
 from numpy.typing import NDArray
 
 from longmemgen.corpus.errors import LongmemgenError
+from longmemgen.text.bm25 import TermCounter, bm25
+from longmemgen.text.words import split_words
 
-Scores = NDArray[np.float32]
-Search = Callable[[str], Scores]
+Search = Callable[[str], NDArray[np.float32]]
 
-_WORD = re.compile(r"\w+")
-_ASCII_WORDS = {code: chr(code).lower() if _WORD.match(chr(code)) else " " for code in range(128)}
+_STEMMER = Stemmer.Stemmer("english", 0)
+_STOP_WORDS = split_words(  # Lucene's
+    "a an and are as at be but by for if in into is it no not of on or such that the their then there these "
+    "they this to was will with"
+)
 _BATCH = 32
 _MOST_CHARACTERS = 8_000  # well within the 8,192 tokens of hosted embedding models
 
@@ -26,71 +27,25 @@ class Ranker(Protocol):
     def index(self, keys: Sequence[str]) -> Search: ...
 
 
-class _Terms(dict[str, bytes]):
-    """Numbers each word by its stem, from 1, as bytes to be joined. Stop words and lone letters get none."""
+class _Stems(dict[str, str]):
+    """Each word's English stem. Stop words and lone letters have an empty one."""
 
-    def __init__(self) -> None:
-        import Stemmer
-        from bm25s.stopwords import STOPWORDS_EN
-
-        super().__init__(dict.fromkeys(STOPWORDS_EN, b""))
-        self._stem = Stemmer.Stemmer("english", 0).stemWord
-        self.stems: dict[str, int] = {}
-
-    def __missing__(self, word: str) -> bytes:
-        number = self.stems.setdefault(self._stem(word), len(self.stems) + 1)
-        packed = self[word] = number.to_bytes(4, "little") if len(word) > 1 else b""
-        return packed
+    def __missing__(self, word: str) -> str:
+        stem = self[word] = _STEMMER.stemWord(word) if len(word) > 1 else ""
+        return stem
 
 
 class BM25Ranker:
-    """bm25s, with the scores that its own tokenizer and English stemmer would give."""
+    """The scores that bm25s gives, with its own tokenizer and an English stemmer."""
 
     def __init__(self) -> None:
-        self._terms = _Terms()
-        self._numbered = lru_cache(maxsize=200_000)(self._number)
-
-    def _number(self, text: str) -> NDArray[np.int32]:
-        # Splitting ASCII this way is four times as fast as the pattern.
-        words = text.translate(_ASCII_WORDS).split() if text.isascii() else _WORD.findall(text.lower())
-        # The two blanks have no number; they make the result a tuple however few the words are.
-        return np.frombuffer(b"".join(itemgetter("", "", *words)(self._terms)), "<i4")
+        stem = _Stems.fromkeys(_STOP_WORDS, "").__getitem__
+        self._counter = TermCounter(lambda text: filter(None, map(stem, split_words(text))))
 
     def index(self, keys: Sequence[str]) -> Search:
-        documents = [self._numbered(key) for key in keys]
-        terms = np.concatenate(documents)
-        bounds = np.cumsum([0, *map(len, documents)]).tolist()
-        whole: list[tuple[NDArray[np.int32], Any]] = []
-        asked = 0
-
-        def search(query: str) -> Scores:
-            nonlocal asked
-            asked += 1
-            wanted = self._numbered(query)
-            wanted = wanted[np.isin(wanted, terms)]
-            if not len(wanted):
-                return np.zeros(len(keys), np.float32)
-            # Most histories get one question, which needs only its own terms indexed.
-            if asked > 1 and not whole:
-                whole.append(self._build(terms, bounds, np.unique(terms)))
-            numbers, index = whole[0] if whole else self._build(terms, bounds, np.unique(wanted))
-            return np.asarray(index.get_scores_from_ids(numbers[wanted]))
-
-        return search
-
-    def _build(
-        self, terms: NDArray[np.int32], bounds: list[int], kept: NDArray[np.int32]
-    ) -> tuple[NDArray[np.int32], Any]:
-        """Index the `kept` terms. The others all become term 0, so that every key keeps its length."""
-        import bm25s
-
-        numbers = np.zeros(len(self._terms.stems) + 1, np.int32)
-        numbers[kept] = np.arange(1, len(kept) + 1)
-        flat = numbers[terms].tolist()
-        index = bm25s.BM25()
-        documents = [flat[start:end] for start, end in pairwise(bounds)]
-        index.scores = index.build_index_from_ids(list(range(len(kept) + 1)), documents, show_progress=False)
-        return numbers, index
+        counts = self._counter.count(keys)
+        # In single precision, sums of the same gains in another order still tie.
+        return lambda query: bm25(self._counter.count([query]), counts, "lucene").astype(np.float32)
 
 
 class DenseRanker:
