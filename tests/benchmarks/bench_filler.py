@@ -16,11 +16,11 @@ from longmemgen.audit.probes import run_probes, session_key
 from longmemgen.corpus.records import Session, Turn
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.longmemeval import read_instances
-from longmemgen.history import second_look
+from longmemgen.history import model_screen
 from longmemgen.history.build import build
 from longmemgen.history.plan import make_plan
-from longmemgen.history.screen import Screen, Watch
-from longmemgen.history.settings import Settings
+from longmemgen.history.screen import BarredTopic, Screen
+from longmemgen.history.settings import BuildSettings
 from longmemgen.llm.client import open_client
 from longmemgen.llm.embed import Embedder
 from longmemgen.llm.model import Model
@@ -46,7 +46,7 @@ def planted():
         evidence = Session(id="evidence", turns=[Turn(role="user", content=fact, has_answer=True)])
         for style, said in zip(STYLES, conflicts, strict=True):
             turn = {"role": "user", "content": f"Any other ideas? {said}"}
-            yield f"Written: {style}", Watch.of(question, str(answer), [evidence]), [*SMALL_TALK, turn]
+            yield f"Written: {style}", BarredTopic.of(question, str(answer), [evidence]), [*SMALL_TALK, turn]
     if not SOURCES[0].is_file():
         return
     # One evidence session is withheld from the screen, and its labelled turns are planted in another chat.
@@ -62,17 +62,17 @@ def planted():
             rest = [Session(id="evidence", turns=turns) for at, turns in enumerate(ordered) if at != hidden]
             if turns := [turn for turn in ordered[hidden] if turn.get("has_answer")]:
                 kind = "Official: an older value" if update else "Official: one more item to count"
-                yield kind, Watch.of(each.question, each.answer, rest), [*SMALL_TALK, *turns]
+                yield kind, BarredTopic.of(each.question, each.answer, rest), [*SMALL_TALK, *turns]
 
 
-def read(watch, turns, embedder):
-    return next(Screen([watch], embedder).read([turns]))
+def read(topic, turns, embedder):
+    return next(Screen([topic], embedder).read([turns]))
 
 
 def show_misses():
     missed, embedder = defaultdict(list), Embedder()
-    for kind, watch, turns in planted():
-        missed[kind].append([not read(watch, turns, each).conflicts.any() for each in (None, embedder)])
+    for kind, topic, turns in planted():
+        missed[kind].append([not read(topic, turns, each).conflicts.any() for each in (None, embedder)])
     print(f"{'Planted conflicts missed':<36}{'Planted':>8}{'Words':>8}{'Embeddings':>12}")
     for kind, rows in missed.items():
         words, embeddings = map(fmean, zip(*rows, strict=True))
@@ -84,11 +84,11 @@ async def show_model_misses(flags, calls):
     missed, embedder = defaultdict(list), Embedder()
     async with open_client(ModelSettings.load(role="checker", **flags), calls) as client:
         model = Model(client, Prompts.load())
-        for kind, watch, turns in planted():
-            reading = read(watch, turns, embedder)
+        for kind, topic, turns in planted():
+            reading = read(topic, turns, embedder)
             found = reading.conflicts.any()
-            if not found and (near := second_look.closest(reading, 0).get(0)):
-                found = await second_look.bears_on(model, watch, near.statements) is not False
+            if not found and (near := model_screen.closest(reading, 0).get(0)):
+                found = await model_screen.bears_on(model, topic, near.statements) is not False
             missed[kind].append(not found)
     for kind, rows in missed.items():
         print(f"{kind:<36}{len(rows):>8}{fmean(rows):>8.0%} missed with the model")
@@ -99,9 +99,9 @@ def show_builds(workspace, out):
         f"{'S, by screen':<14}{'Excluded: median':>17}{'most':>7}{'BM25 recall_all@5':>19}{'on spaces':>11}"
     )
     for screen in ("exact", "words", "embeddings"):
-        settings = Settings(preset="s", screen=screen)
+        settings = BuildSettings(preset="s", screen=screen)
         plan = make_plan(workspace, settings, None, None)
-        shares = [len(order.wants.excluded) / len(plan.pool) for order in plan.orders]
+        shares = [len(spec.needs.excluded) / len(plan.pool) for spec in plan.specs]
         build(workspace, out, settings)
         probes = run_probes(read_instances(out))
         recall = f"{probes['bm25'].score:>19.3f}{probes['bm25-spaces'].score:>11.3f}"

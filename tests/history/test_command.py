@@ -122,12 +122,12 @@ def test_a_full_disk_leaves_the_earlier_output(build, workspace, tmp_path):
 KILLED_MIDWAY = """
 import os, pathlib, sys
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.history.build import Settings, build
+from longmemgen.history.build import BuildSettings, build
 space, out = Workspace.open(pathlib.Path(sys.argv[1])), pathlib.Path(sys.argv[2])
 def die(stage, done, total):
     if done == 4:
         os.kill(os.getpid(), 9)
-build(space, out, Settings.of(space, sessions=70), progress=die)
+build(space, out, BuildSettings.of(space, sessions=70), progress=die)
 """
 
 

@@ -12,7 +12,7 @@ from longmemgen.audit.run import audit_file
 from longmemgen.corpus.ontology import Ontology
 from longmemgen.corpus.ready import cases
 from longmemgen.history.build import build
-from longmemgen.history.settings import Settings
+from longmemgen.history.settings import BuildSettings
 from longmemgen.llm.tokens import count_tokens
 from longmemgen.text.dates import format_stamp
 from tests.support.building import built, dated, filler_of, moments, text_of
@@ -96,7 +96,7 @@ def test_a_history_depends_on_the_seed_and_not_on_what_else_is_built(corpus, out
 
 
 def test_shards_change_no_byte(corpus, out):
-    wanted = Settings.of(corpus, sessions=50)
+    wanted = BuildSettings.of(corpus, sessions=50)
     sharded = build(corpus, out, wanted, map_shards=lambda work, shards: [work(each) for each in shards])
     assert sharded == build(corpus, out, wanted)
 

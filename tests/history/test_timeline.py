@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.history.chance import draws
+from longmemgen.history.seeded import draws
 from longmemgen.history.timeline import DAY, Timeline
 from tests.support.building import built, moments, offline
 from tests.support.corpus import make_workspace

@@ -1,5 +1,6 @@
 """Releases, through the real `huggingface_hub` and `datasets` clients and a loopback Hub."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -11,6 +12,7 @@ import yaml
 from longmemgen.history import render
 from longmemgen.publish.contents import gather, official_ids, vouchers
 from longmemgen.shapes.derive import gold_answer
+from tests.support.building import add_chats
 from tests.support.cli import SHARED, needs_shared
 from tests.support.corpus import add, make_evidence, make_question
 from tests.support.hub import READ_TOKEN
@@ -178,3 +180,17 @@ def test_the_official_questions_are_credited_to_their_authors(run, workspace):
     with workspace.store() as store:
         counts = vouchers(gather(workspace, "all").cases, official_ids(store))
     assert counts["questions"] == {"authors": 7, "person": 14}
+
+
+def test_a_release_takes_a_named_mix_and_lists_the_hash_of_every_file(publish, workspace, tmp_path):
+    add_chats(workspace, "wildchat", 20)
+    flags = ("--dry-run", "--out", out := tmp_path / "dry", "--json", "--mix")
+    assert "import chats FILE --as wildcat" in publish("1.0.0", *flags, "wildcat=100").err
+    listed = publish("1.0.0", *flags, "wildchat=50,simulated=50").json["files"]
+    assert set(json.loads((out / "json/sessions_20.json.manifest.json").read_text())["mix"]) == {
+        "wildchat",
+        "simulated",
+    }
+    assert "% wildchat" in (out / "README.md").read_text()
+    assert {"json/sessions_20.json", "data/sessions_20/test.parquet"} < listed.keys()
+    assert listed == {name: hashlib.sha256((out / name).read_bytes()).hexdigest() for name in listed}

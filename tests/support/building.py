@@ -2,9 +2,11 @@
 
 import json
 
+from longmemgen.corpus import filler
 from longmemgen.history.build import build
-from longmemgen.history.settings import Settings
+from longmemgen.history.settings import BuildSettings
 from longmemgen.text.dates import parse_stamp
+from tests.support.corpus import make_turns
 
 # Every word and every run of punctuation is one token.
 _TOKENIZER = {
@@ -24,7 +26,7 @@ def offline(workspace):
 
 
 def built(workspace, out, **settings):
-    build(workspace, out, Settings.of(workspace, **settings))
+    build(workspace, out, BuildSettings.of(workspace, **settings))
     return json.loads(out.read_text())
 
 
@@ -44,3 +46,15 @@ def filler_of(history):
 
 def moments(history):
     return [parse_stamp(each) for each in (*history["haystack_dates"], history["question_date"])]
+
+
+def add_chats(workspace, source, count):
+    """Imported filler of one source."""
+    chats = {f"{source}_{n}": make_turns(f"{source} chat {n}") for n in range(count)}
+    rows = [
+        filler.Filler(name, source, None, filler.text_digest(turns), filler.turns_json(turns))
+        for name, turns in chats.items()
+    ]
+    filler.folder(workspace).mkdir(exist_ok=True)
+    with workspace.store() as store:
+        filler.register(store, [filler.write_part(filler.folder(workspace), rows)])

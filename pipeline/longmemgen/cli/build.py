@@ -16,9 +16,9 @@ from longmemgen.corpus.errors import BadInput
 
 if TYPE_CHECKING:
     from longmemgen.corpus.workspace import Workspace
-    from longmemgen.history.index import OpenModel, Progress
-    from longmemgen.history.manifest import Manifest
-    from longmemgen.history.settings import Settings
+    from longmemgen.history.index import OnProgress, OpenModel
+    from longmemgen.history.manifest import BuildManifest
+    from longmemgen.history.settings import BuildSettings
     from longmemgen.llm.model import Model
 
 app = typer.Typer()
@@ -26,42 +26,44 @@ app = typer.Typer()
 _LONG_SCREEN = 2000  # sessions
 
 
-def _option(panel: str, text: str, metavar: str, *names: str) -> Any:
+def option(panel: str, text: str, metavar: str | None = None, *, flag: str | None = None) -> Any:
+    names = [flag] if flag else []
     return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+MIX_HELP = "By source, like wildchat=50,simulated=50, or ShareGPT/UltraChat/simulated. Default: 25/25/50."
 
 
 @app.command()
 def build(
     out: Annotated[Path, typer.Option(help="A .json, .jsonl or .parquet file.", metavar="FILE")],
     preset: Annotated[
-        str | None, _option("Length", "Evidence alone, 115,000 tokens or 500 sessions.", "oracle|s|m")
+        str | None, option("Length", "Evidence alone, 115,000 tokens or 500 sessions.", "oracle|s|m")
     ] = None,
-    sessions: Annotated[int | None, _option("Length", "Exactly this many sessions.", "N")] = None,
+    sessions: Annotated[int | None, option("Length", "Exactly this many sessions.", "N")] = None,
     tokens: Annotated[
-        int | None, _option("Length", "As many sessions as fit in this many tokens.", "N")
+        int | None, option("Length", "As many sessions as fit in this many tokens.", "N")
     ] = None,
     from_manifest: Annotated[
-        Path | None, _option("Length", "Repeat a build; with a length, make that variant of it.", "FILE")
+        Path | None, option("Length", "Repeat a build; with a length, make that variant of it.", "FILE")
     ] = None,
-    limit: Annotated[int | None, _option("Questions", "Only the first N, by id.", "N")] = None,
-    question: Annotated[list[str] | None, _option("Questions", "Only this one; repeatable.", "ID")] = None,
+    limit: Annotated[int | None, option("Questions", "Only the first N, by id.", "N")] = None,
+    question: Annotated[list[str] | None, option("Questions", "Only this one; repeatable.", "ID")] = None,
     origin: Annotated[
-        str | None, _option("Questions", "Needed where a workspace has both.", "generated|imported|all")
+        str | None, option("Questions", "Needed where a workspace has both.", "generated|imported|all")
     ] = None,
-    mix: Annotated[
-        str | None, _option("Filler", "ShareGPT/UltraChat/simulated. Default: 25/25/50.", "A/B/C")
-    ] = None,
+    mix: Annotated[str | None, option("Filler", MIX_HELP, "SHARES")] = None,
     screen: Annotated[
         str | None,
-        _option(
+        option(
             "Filler", "How far to look for conflicts: exact, words, embeddings (default), model.", "LEVEL"
         ),
     ] = None,
     tokenizer: Annotated[
-        str | None, _option("Filler", "A Hub model, folder or tokenizer.json. Default: Llama 3's.", "NAME")
+        str | None, option("Filler", "A Hub model, folder or tokenizer.json. Default: Llama 3's.", "NAME")
     ] = None,
     embedder: Annotated[
-        str | None, _option("Filler", "An ONNX Hub model or folder. Default: all-MiniLM-L6-v2.", "NAME")
+        str | None, option("Filler", "An ONNX Hub model or folder. Default: all-MiniLM-L6-v2.", "NAME")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Default: 0.", metavar="N", show_default=False)] = None,
     blind: Annotated[bool, typer.Option("--blind", help="Put answers and labels in FILE.key.json.")] = False,
@@ -77,14 +79,14 @@ def build(
     from longmemgen.flows.build import run_build
     from longmemgen.history import build as history
     from longmemgen.history.manifest import read_manifest, summary
-    from longmemgen.history.settings import Settings
+    from longmemgen.history.settings import BuildSettings
 
     space = Workspace.open(workspace)
     length = {"preset": preset, "sessions": sessions, "tokens": tokens}
     rest = {"limit": limit, "questions": question or None, "origin": origin, "mix": mix, "screen": screen}
     rest |= {"tokenizer": tokenizer, "embedder": embedder, "seed": seed, "blind": blind or None}
     like = read_manifest(from_manifest) if from_manifest else None
-    settings = _repeat(like, length, rest) if like else Settings.of(space, **length, **rest)
+    settings = _repeat(like, length, rest) if like else BuildSettings.of(space, **length, **rest)
     ask = None
     if settings.screen == "model":
         flags = {"base_url": base_url, "model": settings.screen_model or model, "concurrency": concurrency}
@@ -113,7 +115,7 @@ def build(
         say(f"These are the same bytes that {from_manifest} records.")
 
 
-def _repeat(like: Manifest, length: dict[str, Any], rest: dict[str, Any]) -> Settings:
+def _repeat(like: BuildManifest, length: dict[str, Any], rest: dict[str, Any]) -> BuildSettings:
     was = like.settings
     for name, value in rest.items():
         if value is not None and was.changed(**{name: value}) != was:
@@ -123,8 +125,8 @@ def _repeat(like: Manifest, length: dict[str, Any], rest: dict[str, Any]) -> Set
 
 
 def with_screen_model(
-    space: Workspace, settings: Settings, flags: dict[str, Any]
-) -> tuple[Settings, OpenModel]:
+    space: Workspace, settings: BuildSettings, flags: dict[str, Any]
+) -> tuple[BuildSettings, OpenModel]:
     from longmemgen.llm.settings import Settings as ModelSettings
 
     server = ModelSettings.load(space.root, role="checker", **flags)
@@ -142,7 +144,7 @@ def with_screen_model(
 
 
 @contextmanager
-def _progress(settings: Settings) -> Iterator[Progress]:
+def _progress(settings: BuildSettings) -> Iterator[OnProgress]:
     with stages() as show:
 
         def report(stage: str, done: int, total: int) -> None:

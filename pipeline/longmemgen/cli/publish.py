@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from longmemgen.cli.build import with_screen_model
+from longmemgen.cli.build import MIX_HELP, option, with_screen_model
 from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, note, print_json, say
 from longmemgen.cli.workspace import stages
 from longmemgen.corpus.errors import BadInput
@@ -19,62 +19,57 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
-
-
 @app.command()
 def publish(
     repo: Annotated[str, typer.Argument(metavar="OWNER/NAME", help="The dataset repository on the Hub.")],
     version: Annotated[str, typer.Option(metavar="X.Y.Z", help="It is tagged vX.Y.Z, and never replaced.")],
     preset: Annotated[
-        list[str] | None, _option("Contents", "Repeatable. Default: all three.", metavar="oracle|s|m|none")
+        list[str] | None, option("Contents", "Repeatable. Default: all three.", "oracle|s|m|none")
     ] = None,
-    sessions: Annotated[list[int] | None, _option("Contents", "An extra length.", metavar="N")] = None,
-    tokens: Annotated[list[int] | None, _option("Contents", "An extra length.", metavar="N")] = None,
-    seed: Annotated[int, _option("Contents", "For histories and the split. Default: 0.", metavar="N")] = 0,
+    sessions: Annotated[list[int] | None, option("Contents", "An extra length.", "N")] = None,
+    tokens: Annotated[list[int] | None, option("Contents", "An extra length.", "N")] = None,
+    seed: Annotated[int, option("Contents", "For histories and the split. Default: 0.", "N")] = 0,
     origin: Annotated[
         str | None,
-        _option("Contents", "Needed where a workspace has both.", metavar="generated|imported|all"),
+        option("Contents", "Needed where a workspace has both.", "generated|imported|all"),
     ] = None,
+    mix: Annotated[str | None, option("Contents", MIX_HELP, "SHARES")] = None,
     test_share: Annotated[
-        float | None, _option("Contents", "Split into dev and this share of test.", metavar="SHARE")
+        float | None, option("Contents", "Split into dev and this share of test.", "SHARE")
     ] = None,
-    blind: Annotated[bool, _option("Contents", "Keep the test split's key at home.", "--blind")] = False,
-    public: Annotated[bool, _option("Release", "Make the repository public.", "--public")] = False,
+    blind: Annotated[bool, option("Contents", "Keep the test split's key at home.", flag="--blind")] = False,
+    public: Annotated[bool, option("Release", "Make the repository public.", flag="--public")] = False,
     allow_unreviewed: Annotated[
-        bool, _option("Release", "Release items that no person reviewed.", "--allow-unreviewed")
+        bool, option("Release", "Release items that no person reviewed.", flag="--allow-unreviewed")
     ] = False,
     licence: Annotated[
-        str, _option("Release", "For your own part. Default: cc-by-4.0.", "--license", metavar="ID")
+        str, option("Release", "For your own part. Default: cc-by-4.0.", "ID", flag="--license")
     ] = "cc-by-4.0",
-    dry_run: Annotated[bool, _option("Dry run", "Upload nothing, and only warn.", "--dry-run")] = False,
-    out: Annotated[Path | None, _option("Dry run", "Where to write the repository.", metavar="DIR")] = None,
+    dry_run: Annotated[bool, option("Dry run", "Upload nothing, and only warn.", flag="--dry-run")] = False,
+    out: Annotated[Path | None, option("Dry run", "Where to write the repository.", "DIR")] = None,
     previous: Annotated[
-        Path | None, _option("Dry run", "The last release, to list changes since.", metavar="DIR")
+        Path | None, option("Dry run", "The last release, to list changes since.", "DIR")
     ] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
     """Build, audit and release oracle, S and M on the Hugging Face Hub, as one tagged commit."""
     from longmemgen.corpus.workspace import Workspace
-    from longmemgen.history.settings import Settings
-    from longmemgen.publish.options import Options, lengths
+    from longmemgen.history.settings import BuildSettings
+    from longmemgen.publish.options import ReleaseOptions, lengths
     from longmemgen.publish.versions import parse_version
 
     if dry_run != bool(out) or (previous and not dry_run):
         raise BadInput("--dry-run needs --out DIR, and --out and --previous are only for --dry-run.")
     wanted = lengths(preset or (), sessions or (), tokens or ())
     space = Workspace.open(workspace)
-    settings, ask = Settings.of(space, preset="oracle", seed=seed, origin=origin), None
+    settings, ask = BuildSettings.of(space, preset="oracle", seed=seed, origin=origin, mix=mix), None
     for length in wanted:
-        Settings.of(space, **length.settings)
-    options = Options(
+        BuildSettings.of(space, **length.settings)
+    options = ReleaseOptions(
         repo=repo.strip(),
         version=parse_version(version),
         lengths=wanted,
-        seed=seed,
-        origin=settings.origin,
         test_share=test_share,
         blind=blind,
         public=public,

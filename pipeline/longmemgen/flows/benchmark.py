@@ -41,8 +41,8 @@ def benchmark(run: Run, out: Path, watch: Watcher, warn: Warn) -> Report:
 def stand_ins_for_m(workspace: Workspace) -> int:
     """How many of each kind M needs, beside the ShareGPT and UltraChat sessions that were imported."""
     have = dict(scan_filler(workspace).group_by("source").len().collect().iter_rows())
-    shares = workspace.settings("build", Defaults).mix
-    wanted = zip(STAND_IN_FOR.values(), shares, strict=False)
+    shares = workspace.settings("build", Defaults).shares
+    wanted = [(real, shares.get(real, 0)) for real in STAND_IN_FOR.values()]
     return max(
         0, *(round(M_SESSIONS * share / 100 * _HEADROOM) - int(have.get(pool, 0)) for pool, share in wanted)
     )

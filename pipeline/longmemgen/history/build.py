@@ -12,14 +12,14 @@ from pydantic import BaseModel
 from longmemgen.corpus.errors import LongmemgenError
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.files import whole_or_absent
+from longmemgen.formats.longmemeval_writer import SerialisedInstance, format_of, write_serialised
 from longmemgen.formats.sidecars import FactsFile, KeyFile, beside
-from longmemgen.history.index import OpenModel, Progress
-from longmemgen.history.layout import Layout, Order
-from longmemgen.history.manifest import Manifest, Tally, differences
-from longmemgen.history.plan import Plan, make_plan
-from longmemgen.history.render import History, opaque_id, render, render_blind
-from longmemgen.history.settings import Settings
-from longmemgen.history.writer import Sink, format_of, write
+from longmemgen.history.index import OnProgress, OpenModel
+from longmemgen.history.layout import HistoryLayout, HistorySpec
+from longmemgen.history.manifest import BuildManifest, BuildTally, differences
+from longmemgen.history.plan import BuildPlan, make_plan
+from longmemgen.history.render import opaque_id, render, render_blind
+from longmemgen.history.settings import BuildSettings
 
 MapShards = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
@@ -29,17 +29,19 @@ _SHARDS = 16
 def build(
     workspace: Workspace,
     out: Path,
-    settings: Settings,
+    settings: BuildSettings,
     *,
-    progress: Progress | None = None,
+    progress: OnProgress | None = None,
     map_shards: MapShards = map,
     ask: OpenModel | None = None,
-    like: Manifest | None = None,
-) -> Manifest:
+    like: BuildManifest | None = None,
+    plan: BuildPlan | None = None,
+) -> BuildManifest:
     """Write `out` with its manifest, and its facts or key. If anything fails, earlier files stay as they are.
 
     `map_shards` may hand the layouts to other processes. `ask` opens the model for `screen="model"`. With
     `like`, the output must be that manifest's: the same bytes or, at another length, from the same corpus.
+    A caller that has the `plan` for these settings already can pass it.
     """
     form = format_of(out)
     with ExitStack() as stack:
@@ -47,19 +49,18 @@ def build(
         answers: Literal["key", "facts"] = "key" if settings.blind else "facts"
         paths = (beside(out, "manifest"), beside(out, answers), out)
         manifest_file, answers_file, stream = (stack.enter_context(whole_or_absent(path)) for path in paths)
-        plan = make_plan(workspace, settings, progress, ask)
+        plan = plan or make_plan(workspace, settings, progress, ask)
         exact = like is not None and (like.settings, like.format) == (settings, form)
         if like and not exact and (changes := differences(like, plan)):
             raise _differs("This would not be a variant of the manifest's benchmark", changes)
 
-        tally, entries = Tally(plan), dict[str, Any]()
-        with Sink(stream) as sink:
-            write(sink, _histories(plan, map_shards, tally, entries, progress), form, blind=settings.blind)
-            manifest = tally.manifest(form, sink.finish(), sink.size)
+        tally = BuildTally(plan)
+        instances = serialised(plan, progress, map_shards, tally)
+        manifest = tally.manifest(form, *write_serialised(stream, instances, form, blind=settings.blind))
         if like and exact and manifest.sha256 != like.sha256:
             raise _differs("The output differs from the manifest's", _causes(like, manifest, plan))
 
-        sidecar = KeyFile(questions=entries) if settings.blind else FactsFile(questions=entries)
+        sidecar = (KeyFile if settings.blind else FactsFile)(questions=tally.answers)
         contents: BaseModel
         for file, contents in ((answers_file, sidecar), (manifest_file, manifest)):
             file.write(contents.model_dump_json(indent=1).encode() + b"\n")
@@ -70,33 +71,43 @@ def build(
     return manifest
 
 
-def _histories(
-    plan: Plan, map_shards: MapShards, tally: Tally, entries: dict[str, Any], progress: Progress | None
-) -> Iterator[History]:
+def histories(
+    workspace: Workspace, settings: BuildSettings, *, ask: OpenModel | None = None
+) -> Iterator[bytes]:
+    """Each history's JSON, as a built file would hold it. Settings that cannot be met are refused at once."""
+    return (b"".join(each.pieces()) for each in serialised(make_plan(workspace, settings, None, ask)))
+
+
+def serialised(
+    plan: BuildPlan,
+    progress: OnProgress | None = None,
+    map_shards: MapShards = map,
+    tally: BuildTally | None = None,
+) -> Iterator[SerialisedInstance]:
     blind, seed = plan.settings.blind, plan.settings.seed
-    work = list(zip(plan.subjects, plan.orders, strict=True))
+    work = list(zip(plan.subjects, plan.specs, strict=True))
     if blind:
         work.sort(key=lambda pair: opaque_id(pair[0], seed))  # real ids can sort by type
-    layouts = _layouts(plan, [order for _, order in work], map_shards)
+    layouts = _layouts(plan, [spec for _, spec in work], map_shards)
     for done, ((subject, _), layout) in enumerate(zip(work, layouts, strict=True), 1):
         history, entry = (
             render_blind(subject, layout, plan.pool, seed) if blind else render(subject, layout, plan.pool)
         )
-        tally.add(layout)
-        entries[str(history.head["question_id"])] = entry
+        if tally:
+            tally.add(history.fields["question_id"], layout, entry)
         yield history
         if progress:
             progress("Writing histories", done, len(work))
 
 
-def _layouts(plan: Plan, orders: list[Order], map_shards: MapShards) -> Iterator[Layout]:
+def _layouts(plan: BuildPlan, specs: list[HistorySpec], map_shards: MapShards) -> Iterator[HistoryLayout]:
     # Here, one at a time, so that planning overlaps with writing.
-    size = 1 if map_shards is map else -(-len(orders) // _SHARDS)
-    shards = [orders[start : start + size] for start in range(0, len(orders), size)]
-    return chain.from_iterable(map_shards(plan.planner, shards))
+    size = 1 if map_shards is map else -(-len(specs) // _SHARDS)
+    shards = [specs[start : start + size] for start in range(0, len(specs), size)]
+    return chain.from_iterable(map_shards(plan.arranger, shards))
 
 
-def _causes(was: Manifest, now: Manifest, plan: Plan) -> list[str]:
+def _causes(was: BuildManifest, now: BuildManifest, plan: BuildPlan) -> list[str]:
     causes = differences(was, plan)
     if was.version != now.version:
         causes.append(f"longmemgen was {was.version} and is {now.version}")

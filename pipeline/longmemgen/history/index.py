@@ -14,11 +14,11 @@ from filelock import FileLock
 from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.workspace import Workspace
+from longmemgen.formats.longmemeval_writer import SessionJson
 from longmemgen.history import stored
-from longmemgen.history.pack import Text
-from longmemgen.history.pool import Pool, Subject, load
-from longmemgen.history.settings import Defaults, Settings
-from longmemgen.history.stored import Batch, Exclusions, Likeness, TokenCounts, Verdicts
+from longmemgen.history.pool import FillerPool, ReadyQuestion, load
+from longmemgen.history.settings import BuildDefaults, BuildSettings
+from longmemgen.history.stored import Exclusions, Likeness, ScreenedBatch, TokenCounts, Verdicts
 from longmemgen.llm.embed import Embedder
 from longmemgen.llm.tokens import count_tokens
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from longmemgen.history.screen import Screen
     from longmemgen.llm.model import Model
 
-Progress = Callable[[str, int, int], None]
+OnProgress = Callable[[str, int, int], None]
 OpenModel = Callable[[], AbstractAsyncContextManager["Model"]]
 
 # Raise one when its rules change, so that what was stored under the old rules is not taken for the new.
@@ -36,13 +36,17 @@ _BRACKETS = 4  # tokens allowed for the list around a history's sessions
 _CHUNK = 1024
 
 
-class Index:
+class CorpusIndex:
     def __init__(
-        self, workspace: Workspace, subjects: Sequence[Subject], pool: Pool, progress: Progress | None = None
+        self,
+        workspace: Workspace,
+        subjects: Sequence[ReadyQuestion],
+        pool: FillerPool,
+        progress: OnProgress | None = None,
     ) -> None:
         self._root, self._folder = workspace.root, workspace.root / "index"
         self._subjects, self._pool = subjects, pool
-        self._progress: Progress = progress or (lambda *_: None)
+        self._progress: OnProgress = progress or (lambda *_: None)
         self.used: list[Path] = []
 
     @contextmanager
@@ -54,9 +58,9 @@ class Index:
 
     def tokens(self, tokenizer: str) -> tuple[list[int], dict[str, int]]:
         """The tokens of each session in the pool, and of each question's labelled evidence."""
-        texts: dict[str, Text] = {}
+        texts: dict[str, SessionJson] = {}
 
-        def key(name: str, text: Text) -> str:
+        def key(name: str, text: SessionJson) -> str:
             texts[found := f"{name}:{len(text)}"] = text  # the length tells labelled text from bare
             return found
 
@@ -91,7 +95,7 @@ class Index:
             stored.write(path, fresh)
             return fresh
 
-    def exclusions(self, settings: Defaults) -> dict[str, list[int]]:
+    def exclusions(self, settings: BuildDefaults) -> dict[str, list[int]]:
         """What words and embeddings rule out, by each subject's key."""
         subjects = {subject.key: subject for subject in self._subjects}
         if settings.screen == "exact":
@@ -102,7 +106,7 @@ class Index:
                     only.sessions == self._pool.digests and only.excluded.keys() == subjects.keys()
                 ):
                     return only.excluded
-            alike: defaultdict[tuple[int, ...], list[Subject]] = defaultdict(list)
+            alike: defaultdict[tuple[int, ...], list[ReadyQuestion]] = defaultdict(list)
             for name, subject in subjects.items():
                 alike[tuple(n for n, each in enumerate(known.batches) if name in each.excluded)].append(
                     subject
@@ -110,12 +114,12 @@ class Index:
             found: dict[str, list[int]] = {}
             for numbers, group in alike.items():
                 found |= self._complete(group, [known.batches[n] for n in numbers], settings)
-            batch = Batch(sessions=self._pool.digests, excluded=dict(sorted(found.items())))
+            batch = ScreenedBatch(sessions=self._pool.digests, excluded=dict(sorted(found.items())))
             stored.write(path, Exclusions(batches=[batch]))
             return batch.excluded
 
     def _complete(
-        self, group: list[Subject], batches: list[Batch], settings: Defaults
+        self, group: list[ReadyQuestion], batches: list[ScreenedBatch], settings: BuildDefaults
     ) -> dict[str, list[int]]:
         """Carry over what these batches settled, and screen the rest of the pool."""
         found: dict[str, list[int]] = {subject.key: [] for subject in group}
@@ -134,13 +138,13 @@ class Index:
         return {name: sorted(excluded) for name, excluded in found.items()}
 
     def verdicts(
-        self, known_out: dict[str, set[int]], settings: Settings, open_model: OpenModel | None
+        self, known_out: dict[str, set[int]], settings: BuildSettings, open_model: OpenModel | None
     ) -> dict[str, list[int]]:
         """What a language model rules out besides, for the subjects whose keys `known_out` has."""
-        from longmemgen.history import second_look
+        from longmemgen.history import model_screen
         from longmemgen.llm.prompts import Prompts
 
-        prompt = Prompts.load(self._root).fingerprint(second_look.PROMPT)
+        prompt = Prompts.load(self._root).fingerprint(model_screen.PROMPT)
         keys = {subject.key: digest(subject.key, self._pool.key) for subject in self._subjects}
         with self._file(Verdicts, settings.screen_model, prompt, *_screen_recipe(settings)) as (path, known):
             excluded = {key: known.excluded[key] for key in keys.values() if key in known.excluded}
@@ -153,8 +157,8 @@ class Index:
                         "The model screen needs a model server. Use `longmemgen build --base-url`."
                     )
                 screen = _screen(new, settings)
-                near = second_look.near_misses(screen, self._pool, [known_out[each.key] for each in new])
-                found = second_look.judge(screen.watches, near, open_model, self._progress)
+                near = model_screen.near_misses(screen, self._pool, [known_out[each.key] for each in new])
+                found = model_screen.judge(screen.topics, near, open_model, self._progress)
                 for subject, sessions in zip(new, found, strict=True):
                     excluded[keys[subject.key]] = [self._pool.digests[at] for at in sorted(sessions)]
             if excluded != known.excluded:
@@ -168,30 +172,33 @@ def _lock(folder: Path) -> FileLock:
     return FileLock(folder / "lock")
 
 
-def _screen_recipe(settings: Defaults) -> tuple[int, str | None]:
+def _screen_recipe(settings: BuildDefaults) -> tuple[int, str | None]:
     return _SCREEN_RULES, None if settings.screen == "words" else stored.model_key(settings.embedder)
 
 
-def _screen(subjects: Sequence[Subject], settings: Defaults) -> "Screen":
-    from longmemgen.history.screen import Screen, Watch
+def _screen(subjects: Sequence[ReadyQuestion], settings: BuildDefaults) -> "Screen":
+    from longmemgen.history.screen import BarredTopic, Screen
 
-    watches = [Watch.of(each.question.text, each.known_answer, each.sessions) for each in subjects]
+    topics = [BarredTopic.of(each.question.text, each.known_answer, each.sessions) for each in subjects]
     try:
-        return Screen(watches, None if settings.screen == "words" else Embedder(settings.embedder))
+        return Screen(topics, None if settings.screen == "words" else Embedder(settings.embedder))
     except LongmemgenError as error:
         raise type(error)(f"{error} `--screen words` needs no embedder.") from None
 
 
 def export_index(
-    workspace: Workspace, folder: Path, settings: Defaults | None = None, progress: Progress | None = None
+    workspace: Workspace,
+    folder: Path,
+    settings: BuildDefaults | None = None,
+    progress: OnProgress | None = None,
 ) -> None:
     """Bring the index up to date, and write what builds with these settings need into `folder`."""
-    settings = settings or workspace.settings("build", Defaults)
+    settings = settings or workspace.settings("build", BuildDefaults)
     subjects, pool = load(workspace)
     folder.mkdir(parents=True, exist_ok=True)
     if not subjects:
         return
-    index = Index(workspace, subjects, pool, progress)
+    index = CorpusIndex(workspace, subjects, pool, progress)
     index.tokens(settings.tokenizer)
     index.likeness()
     index.exclusions(settings)

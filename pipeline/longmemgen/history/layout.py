@@ -5,24 +5,24 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 
-from longmemgen.history.chance import draws
-from longmemgen.history.sampler import Stock, Wants, filler
+from longmemgen.history.sampler import FillerNeeds, FillerTable, filler
+from longmemgen.history.seeded import draws
 from longmemgen.history.timeline import Timeline
 
 
 @dataclass(frozen=True)
-class Order:
+class HistorySpec:
     """One question's part of the work."""
 
     question_id: str
     anchors: tuple[date | None, ...]
     asked: date | None
-    wants: Wants
+    needs: FillerNeeds
     evidence_tokens: int
 
 
 @dataclass(frozen=True)
-class Layout:
+class HistoryLayout:
     sessions: list[int]  # oldest first: filler by its number in the pool, the nth evidence session as ~n
     times: list[int]
     asked: int
@@ -30,36 +30,36 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Planner:
-    stock: Stock
+class Arranger:
+    table: FillerTable
     tokens: Sequence[int]  # by session; empty when they are not counted
     seed: int
-    mix: tuple[int, ...]
+    mix: tuple[int, ...]  # a percentage for each of the table's shares
     session_count: int | None
     token_budget: int | None
 
-    def __call__(self, orders: Sequence[Order]) -> list[Layout]:
-        return [self.lay_out(order) for order in orders]
+    def __call__(self, specs: Sequence[HistorySpec]) -> list[HistoryLayout]:
+        return [self.lay_out(spec) for spec in specs]
 
-    def filler(self, order: Order) -> Iterator[int]:
-        return filler(self.stock, order.wants, self.mix, draws("filler", self.seed, order.question_id))
+    def filler(self, spec: HistorySpec) -> Iterator[int]:
+        return filler(self.table, spec.needs, self.mix, draws("filler", self.seed, spec.question_id))
 
-    def lay_out(self, order: Order) -> Layout:
-        chosen = self._choose(order)
-        timeline = Timeline(order.anchors, order.asked, draws("times", self.seed, order.question_id))
+    def lay_out(self, spec: HistorySpec) -> HistoryLayout:
+        chosen = self._choose(spec)
+        timeline = Timeline(spec.anchors, spec.asked, draws("times", self.seed, spec.question_id))
         at_time = {time: ~number for number, time in enumerate(timeline.evidence)}
         at_time |= {timeline.place(): session for session in chosen}
         times = sorted(at_time)
-        tokens = order.evidence_tokens + sum(self.tokens[each] for each in chosen) if self.tokens else 0
-        return Layout([at_time[time] for time in times], times, timeline.question, tokens)
+        tokens = spec.evidence_tokens + sum(self.tokens[each] for each in chosen) if self.tokens else 0
+        return HistoryLayout([at_time[time] for time in times], times, timeline.question, tokens)
 
-    def _choose(self, order: Order) -> list[int]:
+    def _choose(self, spec: HistorySpec) -> list[int]:
         if self.session_count is not None:
-            return list(islice(self.filler(order), self.session_count - len(order.anchors)))
+            return list(islice(self.filler(spec), self.session_count - len(spec.anchors)))
         if self.token_budget is None:
             return []
-        chosen, room = [], self.token_budget - order.evidence_tokens
-        for session in self.filler(order):
+        chosen, room = [], self.token_budget - spec.evidence_tokens
+        for session in self.filler(spec):
             # Skipping to a session that fits would break the nesting: a larger budget might skip that one.
             if (room := room - self.tokens[session]) < 0:
                 break

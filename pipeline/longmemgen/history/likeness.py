@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from longmemgen.corpus.hashing import seed_from
-from longmemgen.history.pool import Pool, Subject
+from longmemgen.history.pool import FillerPool, ReadyQuestion
 from longmemgen.history.stored import Likeness
 from longmemgen.text.words import words
 
@@ -25,7 +25,7 @@ _UNIT = 1000
 
 
 class Vectors:
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: FillerPool) -> None:
         self._pool = pool
         # The pool is in the order of its hashes, so its head is a random sample.
         self._sample = [self._count(at) for at in range(min(len(pool), _BLOCK))]
@@ -59,7 +59,9 @@ def _damped(count: int) -> int:
     return 100 if count == 1 else round(100 * (1 + math.log(count)))
 
 
-def measure(pool: Pool, evidence: dict[str, Subject], progress: Callable[[int], None]) -> Likeness:
+def measure(
+    pool: FillerPool, evidence: dict[str, ReadyQuestion], progress: Callable[[int], None]
+) -> Likeness:
     """Find each session's neighbours within its source, and how alike each set of evidence is."""
     vectors = Vectors(pool)
     siblings = [(at, 0) for at in range(len(pool))]
@@ -87,7 +89,7 @@ def measure(pool: Pool, evidence: dict[str, Subject], progress: Callable[[int], 
     return Likeness(pool=pool.key, neighbours=others, likeness=likeness, siblings=siblings, links=links)
 
 
-def _blocks(pool: Pool) -> Iterator[list[int]]:
+def _blocks(pool: FillerPool) -> Iterator[list[int]]:
     sizes = Counter(entry.source for entry in pool.entries)
     blocks: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
     for at, entry in enumerate(pool.originals):
@@ -98,7 +100,7 @@ def _blocks(pool: Pool) -> Iterator[list[int]]:
         yield from (block[piece::pieces] for piece in range(pieces))
 
 
-def _links(subject: Subject, pool: Pool, vectors: Vectors) -> list[int]:
+def _links(subject: ReadyQuestion, pool: FillerPool, vectors: Vectors) -> list[int]:
     """The likenesses that tie a question's evidence into one group, strongest first: a spanning tree."""
     matrix = vectors.of([pool.at[entry.digest] for entry in subject.as_filler])
     cosines: NDArray[np.int32] = (matrix @ matrix.T).toarray() // _UNIT

@@ -4,24 +4,24 @@ from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from longmemgen import __version__
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.records import STAND_IN_FOR, Record
+from longmemgen.formats.longmemeval_writer import Format
 from longmemgen.formats.sidecars import beside, read_sidecar
-from longmemgen.history.layout import Layout
-from longmemgen.history.plan import Plan
-from longmemgen.history.settings import Settings
-from longmemgen.history.writer import Format
+from longmemgen.history.layout import HistoryLayout
+from longmemgen.history.plan import BuildPlan
+from longmemgen.history.settings import BuildSettings
 
 _HINT = "`make fillers` fetches the real corpora, which then take their place."
 _MAX_BYTES = 64 << 20
 _REAL_NAMES = {"sharegpt": "ShareGPT", "ultrachat": "UltraChat"}
 
 
-class Range(Record):
+class Extent(Record):
     min: int
     mean: float
     max: int
@@ -31,7 +31,7 @@ class Range(Record):
         return cls(min=min(values), mean=round(sum(values) / len(values), 1), max=max(values))
 
 
-class Corpus(Record):
+class CorpusHashes(Record):
     """Hashes of all that a build reads."""
 
     hash: str
@@ -43,7 +43,7 @@ class Corpus(Record):
     questions: dict[str, str]
 
     @classmethod
-    def of(cls, plan: Plan) -> Self:
+    def of(cls, plan: BuildPlan) -> Self:
         questions = {each.question.id: each.key for each in plan.subjects}
         return cls(
             hash=digest(questions, plan.pool.key),
@@ -51,19 +51,19 @@ class Corpus(Record):
             filler_sessions=dict(sorted(Counter(entry.source for entry in plan.pool.entries).items())),
             conflicts=plan.conflicts,
             look_alikes=plan.look_alikes,
-            token_counts=digest(plan.planner.tokens),
+            token_counts=digest(plan.arranger.tokens),
             questions=questions,
         )
 
 
-class Models(Record):
+class ModelsUsed(Record):
     generation: tuple[str, ...]  # that wrote the questions, the evidence and the generated filler
     tokenizer: str | None
     embedder: str | None
     screen: str | None
 
     @classmethod
-    def of(cls, plan: Plan) -> Self:
+    def of(cls, plan: BuildPlan) -> Self:
         settings = plan.settings
         names = {each.question.model for each in plan.subjects}
         names |= {session.model for each in plan.subjects for session in each.sessions}
@@ -71,64 +71,66 @@ class Models(Record):
         screen = "exact" if settings.oracle else settings.screen
         return cls(
             generation=tuple(sorted(name for name in names if name)),
-            tokenizer=settings.tokenizer if plan.planner.tokens else None,
+            tokenizer=settings.tokenizer if plan.arranger.tokens else None,
             embedder=settings.embedder if screen in ("embeddings", "model") else None,
             screen=settings.screen_model if screen == "model" else None,
         )
 
 
-class Manifest(Record):
+class BuildManifest(Record):
     """`FILE.manifest.json`. It holds no time and no path, so the same build gives the same manifest."""
 
     format_version: Literal[1] = 1
     version: str
     seed: int
-    settings: Settings
+    settings: BuildSettings
     format: Format
     writer: str | None  # the library that lays out Parquet
     sha256: str
     bytes: int
     questions: int
-    sessions: Range
-    tokens: Range | None
+    sessions: Extent
+    tokens: Extent | None
     mix: dict[str, int]  # filler sessions in the file, by source
     stand_ins: dict[str, str]  # generated sources in the file, with the corpus that each stands in for
     hint: str | None
-    models: Models
-    corpus: Corpus
+    models: ModelsUsed
+    corpus: CorpusHashes
 
 
-def read_manifest(path: Path) -> Manifest:
+def read_manifest(path: Path) -> BuildManifest:
     """Read a manifest, named by its own path or by that of its output."""
     own = beside(path, "manifest")
     path = own if own.is_file() else path
     if path.is_file() and path.stat().st_size > _MAX_BYTES:
         raise BadInput(f"{path} is too large to be a manifest. Name the FILE.manifest.json of a build.")
-    return read_sidecar(path, Manifest)
+    return read_sidecar(path, BuildManifest)
 
 
-class Tally:
-    """Counts what goes into the file."""
+class BuildTally:
+    """Counts what goes into the file, and keeps what goes beside it."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: BuildPlan) -> None:
         self._plan = plan
+        self.answers: dict[str, Any] = {}  # each question's entry in the facts or key file
         self._lengths: list[int] = []
         self._tokens: list[int] = []
         self._uses: Counter[int] = Counter()
 
-    def add(self, layout: Layout) -> None:
+    def add(self, question_id: str, layout: HistoryLayout, answers: Record) -> None:
+        self.answers[question_id] = answers
         self._lengths.append(len(layout.sessions))
         self._tokens.append(layout.tokens)
         self._uses.update(layout.sessions)
 
-    def manifest(self, form: Format, sha256: str, size: int) -> Manifest:
+    def manifest(self, form: Format, sha256: str, size: int) -> BuildManifest:
         plan = self._plan
         mix: Counter[str] = Counter()
         for at, uses in self._uses.items():
             if at >= 0:
                 mix[plan.pool.entries[at].source] += uses
         stand_ins: dict[str, str] = {name: real for name, real in STAND_IN_FOR.items() if name in mix}
-        return Manifest(
+        return BuildManifest(
             version=__version__,
             seed=plan.settings.seed,
             settings=plan.settings,
@@ -137,18 +139,18 @@ class Tally:
             sha256=sha256,
             bytes=size,
             questions=len(self._lengths),
-            sessions=Range.of(self._lengths),
-            tokens=Range.of(self._tokens) if plan.planner.tokens else None,
+            sessions=Extent.of(self._lengths),
+            tokens=Extent.of(self._tokens) if plan.arranger.tokens else None,
             mix=dict(sorted(mix.items())),
             stand_ins=stand_ins,
             hint=f"Generated stand-ins fill part of the mix. {_HINT}" if stand_ins else None,
-            models=Models.of(plan),
-            corpus=Corpus.of(plan),
+            models=ModelsUsed.of(plan),
+            corpus=CorpusHashes.of(plan),
         )
 
 
-def summary(manifest: Manifest, out: Path) -> list[str]:
-    def span(values: Range) -> str:
+def summary(manifest: BuildManifest, out: Path) -> list[str]:
+    def span(values: Extent) -> str:
         return f"{values.min:,}" + (f" to {values.max:,}" if values.max > values.min else "")
 
     count, tokens = manifest.questions, f" and {span(manifest.tokens)} tokens" if manifest.tokens else ""
@@ -168,9 +170,9 @@ def summary(manifest: Manifest, out: Path) -> list[str]:
     return [*lines, f"SHA-256: {manifest.sha256}"]
 
 
-def differences(was: Manifest, plan: Plan) -> list[str]:
+def differences(was: BuildManifest, plan: BuildPlan) -> list[str]:
     """What has changed in the corpus since a build, as far as it bears on this plan."""
-    old, new, found = was.corpus, Corpus.of(plan), []
+    old, new, found = was.corpus, CorpusHashes.of(plan), []
     changed = {name for name, key in old.questions.items() if new.questions.get(name, key) != key}
     for names, what in (
         (old.questions.keys() - new.questions.keys(), "questions that are gone or no longer ready"),

@@ -1,11 +1,8 @@
 """Imported filler, serialised once into a file that builds map into memory and copy from."""
 
-import json
 import mmap
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import orjson
 from filelock import FileLock
@@ -16,26 +13,20 @@ from longmemgen.corpus.records import Source
 from longmemgen.corpus.store import Store
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.files import whole_or_absent
+from longmemgen.formats.longmemeval_writer import SessionJson, session_json
 
 _VERSION = 1
 _TRAILER = 8  # bytes that give the place of the table of contents
 
-Text = bytes | memoryview
-
-
-def session_json(turns: Iterable[Mapping[str, Any]]) -> bytes:
-    """A session as `json.dumps` writes it: the form that LongMemEval counts tokens in, and plain ASCII."""
-    return json.dumps(list(turns)).encode()
-
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class PoolSession:
     """A session that can serve as filler."""
 
     id: str
     source: Source
     digest: str
-    text: Text
+    text: SessionJson
     group: str | None = None
     attribute: str | None = None
     model: str | None = None
@@ -45,7 +36,7 @@ class Entry:
         return ids.family(self.id, self.group, [self.source])
 
 
-def imported_filler(workspace: Workspace, store: Store) -> list[Entry]:
+def imported_filler(workspace: Workspace, store: Store) -> list[PoolSession]:
     if not parts(store):
         return []
     folder = workspace.root / "index" / "cache"
@@ -72,11 +63,11 @@ def _write(path: Path, workspace: Workspace) -> None:
         stream.write(orjson.dumps(contents) + stream.tell().to_bytes(_TRAILER, "little"))
 
 
-def _read(path: Path) -> list[Entry]:
+def _read(path: Path) -> list[PoolSession]:
     with path.open("rb") as stream:
         data = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
     contents = orjson.loads(data[int.from_bytes(data[-_TRAILER:], "little") : -_TRAILER])
     return [
-        Entry(name, source, digest, data[start:stop], group)
+        PoolSession(name, source, digest, data[start:stop], group)
         for name, source, digest, group, start, stop in contents
     ]

@@ -14,12 +14,13 @@ from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.ready import Case, cases
 from longmemgen.corpus.records import Question, Session
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.history.pack import Entry, imported_filler, session_json
+from longmemgen.formats.longmemeval_writer import session_json
+from longmemgen.history.pack import PoolSession, imported_filler
 from longmemgen.shapes.derive import NotDerivable, gold_answer
 
 
 @dataclass(frozen=True)
-class Subject:
+class ReadyQuestion:
     """A ready question, with its evidence in the forms that a build needs."""
 
     case: Case
@@ -33,7 +34,7 @@ class Subject:
         return [item.record for item in self.case.evidence]
 
     @cached_property
-    def as_filler(self) -> list[Entry]:
+    def as_filler(self) -> list[PoolSession]:
         attribute = self.question.attribute
         return [_entry(session, session.attribute or attribute) for session in self.sessions]
 
@@ -73,11 +74,11 @@ class Subject:
         )
 
 
-class Pool:
+class FillerPool:
     """Filler without repeats, in the order of its digests, so that the order of imports plays no part."""
 
-    def __init__(self, candidates: Iterable[Entry]) -> None:
-        copies: defaultdict[str, list[Entry]] = defaultdict(list)
+    def __init__(self, candidates: Iterable[PoolSession]) -> None:
+        copies: defaultdict[str, list[PoolSession]] = defaultdict(list)
         for entry in candidates:
             copies[entry.digest].append(entry)
         self.digests = sorted(copies)
@@ -107,11 +108,11 @@ class Pool:
         turns: list[dict[str, str]] = orjson.loads(self.entries[at].text)
         return turns
 
-    def siblings(self, entry: Entry) -> set[int]:
+    def siblings(self, entry: PoolSession) -> set[int]:
         members = self._families[entry.family]
         return members if len(members) <= ids.LARGEST_FAMILY else set()
 
-    def conflicts(self, subject: Subject, attributes: Iterable[str]) -> set[int]:
+    def conflicts(self, subject: ReadyQuestion, attributes: Iterable[str]) -> set[int]:
         """What is known to conflict: the evidence, its copies and siblings, and sessions on `attributes`."""
         found = {at for attribute in attributes for at in self.by_attribute.get(attribute, ())}
         for entry in subject.as_filler:
@@ -122,26 +123,27 @@ class Pool:
         return found
 
 
-def load(workspace: Workspace, *, filler: bool = True) -> tuple[list[Subject], Pool]:
+def load(workspace: Workspace, *, filler: bool = True) -> tuple[list[ReadyQuestion], FillerPool]:
     """Read one consistent view of the corpus. Without `filler`, the pool is empty."""
     with workspace.store() as store, store.transaction(write=False):
-        subjects = [Subject(case) for case in cases(store) if case.ready]
+        subjects = [ReadyQuestion(case) for case in cases(store) if case.ready]
         if not filler:
-            return subjects, Pool(())
+            return subjects, FillerPool(())
         accepted = [item.record for item in store.filler() if item.state == "accepted"]
         entries = imported_filler(workspace, store)
     entries += [_entry(session, session.attribute) for session in accepted]
-    return subjects, Pool([*entries, *(entry for subject in subjects for entry in subject.as_filler)])
+    return subjects, FillerPool([*entries, *(entry for subject in subjects for entry in subject.as_filler)])
 
 
-def _entry(session: Session, attribute: str | None) -> Entry:
+def _entry(session: Session, attribute: str | None) -> PoolSession:
     text = session_json({"role": turn.role, "content": turn.content} for turn in session.turns)
-    source = ids.source_of(session.public_id) if session.imported_id else session.source
     content = text_digest(session.turns)
-    return Entry(session.public_id, source, content, text, session.group, attribute, session.model)
+    return PoolSession(
+        session.public_id, session.source, content, text, session.group, attribute, session.model
+    )
 
 
-def _with_public_ids(entries: Sequence[Entry]) -> list[Entry]:
+def _with_public_ids(entries: Sequence[PoolSession]) -> list[PoolSession]:
     """Make ids bare and unique. Of those that clash, the one that needed the least change keeps its id."""
     names = [ids.unmarked(entry.id) for entry in entries]
     named = list(entries)

@@ -1,32 +1,26 @@
 """A layout as the fields of a LongMemEval instance, and as its entry in the facts or key file."""
 
 import hashlib
-from dataclasses import dataclass
 
 from longmemgen.corpus.hashing import digest
+from longmemgen.formats.longmemeval_writer import SerialisedInstance
 from longmemgen.formats.sidecars import KeyEntry, LocatedFact, QuestionFacts
-from longmemgen.history.layout import Layout
-from longmemgen.history.pack import Text
-from longmemgen.history.pool import Pool, Subject
+from longmemgen.history.layout import HistoryLayout
+from longmemgen.history.pool import FillerPool, ReadyQuestion
 from longmemgen.history.timeline import stamps
 
 
-@dataclass(frozen=True)
-class History:
-    head: dict[str, str | list[str]]  # the fields before `haystack_sessions`
-    sessions: list[Text]
-    tail: dict[str, list[str]]
-
-
-def opaque_id(subject: Subject, seed: int) -> str:
+def opaque_id(subject: ReadyQuestion, seed: int) -> str:
     # The key covers the answer and the labels, so guessing the real id does not let anyone confirm it.
     return digest("blind", seed, subject.key)
 
 
-def render(subject: Subject, layout: Layout, pool: Pool) -> tuple[History, QuestionFacts]:
+def render(
+    subject: ReadyQuestion, layout: HistoryLayout, pool: FillerPool
+) -> tuple[SerialisedInstance, QuestionFacts]:
     question, entries = subject.question, pool.entries
     evidence = [session.public_id for session in subject.sessions]
-    head: dict[str, str | list[str]] = {
+    fields = {
         "question_id": question.public_id,
         "question_type": question.type,
         "question": question.text,
@@ -34,16 +28,19 @@ def render(subject: Subject, layout: Layout, pool: Pool) -> tuple[History, Quest
         "question_date": stamps([layout.asked])[0],
         "haystack_session_ids": [evidence[~at] if at < 0 else entries[at].id for at in layout.sessions],
         "haystack_dates": stamps(layout.times),
+        "answer_session_ids": evidence,
     }
     texts = [subject.labelled[~at] if at < 0 else entries[at].text for at in layout.sessions]
-    return History(head, texts, {"answer_session_ids": evidence}), _facts(subject, evidence)
+    return SerialisedInstance(fields, texts), _facts(subject, evidence)
 
 
-def render_blind(subject: Subject, layout: Layout, pool: Pool, seed: int) -> tuple[History, KeyEntry]:
+def render_blind(
+    subject: ReadyQuestion, layout: HistoryLayout, pool: FillerPool, seed: int
+) -> tuple[SerialisedInstance, KeyEntry]:
     question, name = subject.question, opaque_id(subject, seed)
     # An id is made of the question's and the session's time, which the file shows anyway.
     ids = [hashlib.sha256(f"{name}{time}".encode()).hexdigest()[:16] for time in layout.times]
-    head: dict[str, str | list[str]] = {
+    fields = {
         "question_id": name,
         "question": question.text,
         "question_date": stamps([layout.asked])[0],
@@ -63,10 +60,10 @@ def render_blind(subject: Subject, layout: Layout, pool: Pool, seed: int) -> tup
         },
         facts=_facts(subject, evidence),
     )
-    return History(head, texts, {}), entry
+    return SerialisedInstance(fields, texts), entry
 
 
-def _facts(subject: Subject, shown_ids: list[str]) -> QuestionFacts:
+def _facts(subject: ReadyQuestion, shown_ids: list[str]) -> QuestionFacts:
     question = subject.question
     shown = {each.id: (name, each.span) for name, each in zip(shown_ids, subject.sessions, strict=True)}
     located = [

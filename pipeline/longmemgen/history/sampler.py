@@ -3,17 +3,16 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import chain, cycle
 
 import numpy as np
 from numpy.typing import NDArray
 
 from longmemgen.corpus.records import Source
-from longmemgen.history.chance import scramble
+from longmemgen.history.mix import turn_order
+from longmemgen.history.seeded import scramble
 
-# The three shares of the mix. A stand-in is drawn only when its real corpus has run out.
-SHARES: tuple[tuple[Source, ...], ...] = (("sharegpt", "tasks"), ("ultrachat", "knowledge"), ("simulated",))
 # One group in six aims at this percentage of the evidence's likeness, which keeps evidence off the bottom
 # under other measures. A wider spread would expose it as the group in the middle.
 _LOOSE = 88
@@ -22,11 +21,11 @@ _SLACK = 15  # thousandths by which a group may miss its aim and still count as 
 
 
 @dataclass(frozen=True)
-class Stock:
+class FillerTable:
     """What the sampler knows of the pool. Sessions are numbers."""
 
     keys: NDArray[np.uint64]  # from the text, so a session keeps its luck when others come and go
-    sources: dict[Source, NDArray[np.int64]]
+    shares: list[dict[Source, NDArray[np.int64]]]  # for each share of the mix, its sources' sessions
     neighbours: list[list[int]]
     likeness: list[list[int]]
     siblings: list[tuple[int, int]]  # the closest, or the session itself, and the likeness to it
@@ -43,7 +42,7 @@ class Stock:
 
 
 @dataclass(frozen=True)
-class Wants:
+class FillerNeeds:
     """What one question asks of its filler."""
 
     excluded: NDArray[np.int64]
@@ -51,59 +50,46 @@ class Wants:
     sources: frozenset[Source]  # of its evidence
 
 
-@cache
-def turn_order(mix: tuple[int, ...]) -> tuple[int, ...]:
-    """The share that each of 100 draws goes to. Every prefix keeps each share within one of its quota."""
-    counts, order = [0] * len(mix), []
-    for total in range(1, 101):
-        allowed = [share for share, percent in enumerate(mix) if 100 * counts[share] < total * percent]
-        # Balinski and Young's quota method: of those not yet ahead, the one that falls behind soonest.
-        share = min(allowed, key=lambda each: (counts[each] + 1) / mix[each])
-        counts[share] += 1
-        order.append(share)
-    return tuple(order)
-
-
-def available(stock: Stock, wants: Wants) -> list[int]:
+def available(table: FillerTable, needs: FillerNeeds) -> list[int]:
     """How many sessions each share can give a question."""
-    free = np.ones(len(stock.keys), bool)
-    free[wants.excluded] = False
-    return [sum(int(free[stock.sources[source]].sum()) for source in share) for share in SHARES]
+    free = np.ones(len(table.keys), bool)
+    free[needs.excluded] = False
+    return [sum(int(free[members].sum()) for members in share.values()) for share in table.shares]
 
 
-def capacity(counts: Sequence[int], mix: tuple[int, ...]) -> tuple[int, int]:
-    """How much filler these counts give at this mix, and the share that then runs out."""
-    order = turn_order(mix)
-    ends = []
-    for share, (count, percent) in enumerate(zip(counts, mix, strict=True)):
-        if percent:
-            rounds, rest = divmod(count, percent)
-            ends.append((100 * rounds + [at for at, each in enumerate(order) if each == share][rest], share))
-    return min(ends)
-
-
-def filler(stock: Stock, wants: Wants, mix: tuple[int, ...], chance: Iterator[int]) -> Iterator[int]:
+def filler(
+    table: FillerTable, needs: FillerNeeds, mix: tuple[int, ...], numbers: Iterator[int]
+) -> Iterator[int]:
     """Yield sessions at the mix, in look-alike groups, until a share runs out."""
-    taken = bytearray(len(stock.keys))
-    np.frombuffer(taken, np.uint8)[wants.excluded] = 1
-    salt = next(chance)
-    streams = [chain(*(_groups(stock, wants, source, salt, taken) for source in share)) for share in SHARES]
+    taken = bytearray(len(table.keys))
+    np.frombuffer(taken, np.uint8)[needs.excluded] = 1
+    salt = next(numbers)
+    streams = [
+        chain(*(_groups(table, needs, *source, salt, taken) for source in share.items()))
+        for share in table.shares
+    ]
     for share in cycle(turn_order(mix)):
         if (session := next(streams[share], None)) is None:
             return
         yield session
 
 
-def _groups(stock: Stock, wants: Wants, source: Source, salt: int, taken: bytearray) -> Iterator[int]:
-    members = stock.sources[source]
-    shuffled = members[np.argsort(scramble(stock.keys[members], salt))]
-    links = wants.links[: _LARGEST_GROUP - 1]
+def _groups(
+    table: FillerTable,
+    needs: FillerNeeds,
+    source: Source,
+    members: NDArray[np.int64],
+    salt: int,
+    taken: bytearray,
+) -> Iterator[int]:
+    shuffled = members[np.argsort(scramble(table.keys[members], salt))]
+    links = needs.links[: _LARGEST_GROUP - 1]
     aim, loose = list(links), [link * _LOOSE // 100 for link in links]
-    if links and source in wants.sources:
-        matched = _lazily(_able_first(stock, shuffled, aim))
-        related = chain(_lazily(_with_sibling(stock, shuffled, aim)), matched)
+    if links and source in needs.sources:
+        matched = _lazily(_able_first(table, shuffled, aim))
+        related = chain(_lazily(_with_sibling(table, shuffled, aim)), matched)
         turns = [(aim, related), (aim, matched)] * 2
-        turns += [(aim, related), (loose, _lazily(_able_first(stock, shuffled, loose)))]
+        turns += [(aim, related), (loose, _lazily(_able_first(table, shuffled, loose)))]
     else:
         # Elsewhere every session gets its turn, with the best partners that it has.
         turns = [(aim, _lazily(shuffled))]
@@ -117,28 +103,28 @@ def _groups(stock: Stock, wants: Wants, source: Source, salt: int, taken: bytear
         taken[seed] = 1
         yield seed
         for target in targets:
-            if (partner := _partner(stock, seed, target, taken)) is not None:
+            if (partner := _partner(table, seed, target, taken)) is not None:
                 taken[partner] = 1
                 yield partner
 
 
-def _shortfall(stock: Stock, sessions: NDArray[np.int64], aim: Sequence[int]) -> NDArray[np.int64]:
+def _shortfall(table: FillerTable, sessions: NDArray[np.int64], aim: Sequence[int]) -> NDArray[np.int64]:
     """By how many times the slack each session's neighbours are too far for such a group."""
     shortfall = np.zeros(len(sessions), np.int64)
     for rank, target in enumerate(aim):
-        np.maximum(shortfall, target - stock.closest[sessions, rank], out=shortfall)
+        np.maximum(shortfall, target - table.closest[sessions, rank], out=shortfall)
     return shortfall // _SLACK
 
 
-def _able_first(stock: Stock, shuffled: NDArray[np.int64], aim: Sequence[int]) -> NDArray[np.int64]:
-    return shuffled[np.argsort(_shortfall(stock, shuffled, aim).astype(np.uint8), kind="stable")]
+def _able_first(table: FillerTable, shuffled: NDArray[np.int64], aim: Sequence[int]) -> NDArray[np.int64]:
+    return shuffled[np.argsort(_shortfall(table, shuffled, aim).astype(np.uint8), kind="stable")]
 
 
-def _with_sibling(stock: Stock, shuffled: NDArray[np.int64], aim: Sequence[int]) -> NDArray[np.int64]:
+def _with_sibling(table: FillerTable, shuffled: NDArray[np.int64], aim: Sequence[int]) -> NDArray[np.int64]:
     """Evidence sessions are siblings, and so alike in ways that words do not measure. These are too."""
-    sibling, likeness = stock.kin[shuffled].T
+    sibling, likeness = table.kin[shuffled].T
     fitting = shuffled[(sibling != shuffled) & (abs(likeness - aim[0]) <= _SLACK)]
-    return np.compress(_shortfall(stock, fitting, aim) == 0, fitting)
+    return np.compress(_shortfall(table, fitting, aim) == 0, fitting)
 
 
 def _lazily(sessions: NDArray[np.int64]) -> Iterator[int]:
@@ -146,12 +132,12 @@ def _lazily(sessions: NDArray[np.int64]) -> Iterator[int]:
         yield from sessions[start : start + 128].tolist()
 
 
-def _partner(stock: Stock, seed: int, target: int, taken: bytearray) -> int | None:
+def _partner(table: FillerTable, seed: int, target: int, taken: bytearray) -> int | None:
     """A sibling that fits, or else the free neighbour whose likeness is nearest to the target."""
-    sibling, closeness = stock.siblings[seed]
+    sibling, closeness = table.siblings[seed]
     if abs(closeness - target) <= _SLACK and not taken[sibling]:
         return sibling
-    neighbours, likeness = stock.neighbours[seed], stock.likeness[seed]
+    neighbours, likeness = table.neighbours[seed], table.likeness[seed]
     below = bisect_left(likeness, -target, key=int.__neg__)
     above, end = below - 1, len(neighbours)
     while above >= 0 and taken[neighbours[above]]:

@@ -18,8 +18,8 @@ from longmemgen.corpus.records import Session
 from longmemgen.llm.embed import Embedder
 from longmemgen.text.words import about_speaker, sentences, stems
 
-Turns = Sequence[dict[str, str]]
-Flags = NDArray[np.bool_]
+PlainTurns = Sequence[dict[str, str]]
+_Mask = NDArray[np.bool_]
 
 # A statement scores its cosine with the question, part of its best cosine with a fact, and part of the share
 # of the question's words that it holds.
@@ -41,7 +41,7 @@ _EVERYDAY_UNITS = re.compile(
 
 
 @dataclass(frozen=True)
-class Watch:
+class BarredTopic:
     """What filler must not speak of, for one question."""
 
     question: str
@@ -52,13 +52,13 @@ class Watch:
 
     @classmethod
     def of(cls, question: str, answer: str, evidence: Iterable[Session]) -> Self:
-        topic = set(stems(f"{question} {answer}"))
+        asked = set(stems(f"{question} {answer}"))
         facts, labelled, about_chat = [], set(), False
         for session in evidence:
             turns = [turn for turn in session.turns if turn.has_answer]
             said = "\n".join(turn.content for turn in session.turns if turn.role == "user")
             for text in [turn.content for turn in turns] or [said]:
-                facts += _most_relevant(sentences(text), topic)
+                facts += _most_relevant(sentences(text), asked)
             if session.fact:
                 facts.append(session.fact.statement)
             if turns and all(turn.role == "assistant" for turn in turns):
@@ -70,8 +70,8 @@ class Watch:
         return cls(question, tuple(facts), frozenset(units), frozenset(labelled), about_chat)
 
 
-def _most_relevant(candidates: list[str], topic: set[str]) -> list[str]:
-    shared = {sentence: len(topic.intersection(stems(sentence))) for sentence in candidates}
+def _most_relevant(candidates: list[str], asked: set[str]) -> list[str]:
+    shared = {sentence: len(asked.intersection(stems(sentence))) for sentence in candidates}
     best = sorted(shared, key=lambda sentence: -shared[sentence])[:2]
     return [sentence for sentence in best if 2 * shared[sentence] > shared[best[0]]] or best[:1]
 
@@ -81,17 +81,17 @@ def _units(text: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """A block of sessions, read against every watch. Rows are their user sentences, columns the watches."""
+class ScreenedBlock:
+    """A block of sessions, read against every topic. Rows are their user sentences, columns the topics."""
 
     sessions: int
     sentences: list[str]
     owners: NDArray[np.int64]
     scores: NDArray[np.float64]  # zero without an embedder, and for what was not embedded
-    conflicts: Flags  # its rows are sessions
+    conflicts: _Mask  # its rows are sessions
 
 
-class _Terms:
+class _TermSets:
     """Counts how many of each set's terms a text holds."""
 
     def __init__(self, sets: Sequence[Iterable[str]]) -> None:
@@ -111,25 +111,25 @@ class _Terms:
 
 
 class Screen:
-    def __init__(self, watches: Sequence[Watch], embedder: Embedder | None) -> None:
-        self.watches, self._embedder = watches, embedder
-        facts = [fact for watch in watches for fact in watch.facts]
-        self._first_fact = np.cumsum([0, *(len(watch.facts) for watch in watches[:-1])])
-        self._about_chat = np.array([watch.about_chat for watch in watches])
-        self._asked = _Terms([stems(watch.question) for watch in watches])
-        self._stated = _Terms([stems(fact) for fact in facts])
-        self._units = _Terms([watch.units for watch in watches])
-        self._labelled = _Terms([watch.labelled for watch in watches])
+    def __init__(self, topics: Sequence[BarredTopic], embedder: Embedder | None) -> None:
+        self.topics, self._embedder = topics, embedder
+        facts = [fact for topic in topics for fact in topic.facts]
+        self._first_fact = np.cumsum([0, *(len(topic.facts) for topic in topics[:-1])])
+        self._about_chat = np.array([topic.about_chat for topic in topics])
+        self._asked = _TermSets([stems(topic.question) for topic in topics])
+        self._stated = _TermSets([stems(fact) for fact in facts])
+        self._units = _TermSets([topic.units for topic in topics])
+        self._labelled = _TermSets([topic.labelled for topic in topics])
         if embedder:
-            self._questions = _on_grid(embedder.embed([watch.question for watch in watches]))
+            self._questions = _on_grid(embedder.embed([topic.question for topic in topics]))
             self._facts = _on_grid(embedder.embed(facts))
 
-    def read(self, sessions: Iterable[Turns]) -> Iterator[Reading]:
+    def read(self, sessions: Iterable[PlainTurns]) -> Iterator[ScreenedBlock]:
         rest = iter(sessions)
         while block := list(islice(rest, _BLOCK)):
             yield self._read(block)
 
-    def _read(self, block: Sequence[Turns]) -> Reading:
+    def _read(self, block: Sequence[PlainTurns]) -> ScreenedBlock:
         texts: list[str] = []
         marks: list[tuple[int, bool, bool, bool]] = []
         for owner, turns in enumerate(block):
@@ -149,21 +149,21 @@ class Screen:
         conflicts = self._labelled.shared([[turn["content"].strip() for turn in each] for each in block]) > 0
         rows, columns = np.nonzero(hits | (scores >= THRESHOLD))
         conflicts[owners[rows], columns] = True
-        return Reading(len(block), texts, owners, scores, conflicts)
+        return ScreenedBlock(len(block), texts, owners, scores, conflicts)
 
     def _by_words(
-        self, texts: list[str], terms: list[list[str]], shared: NDArray[np.int16], counts: Flags
-    ) -> Flags:
+        self, texts: list[str], terms: list[list[str]], shared: NDArray[np.int16], counts: _Mask
+    ) -> _Mask:
         sizes = self._asked.sizes
         asserts = np.array([not text.endswith("?") for text in texts], bool)[:, None]
         half, most = shared >= np.maximum((sizes + 1) // 2, 2), shared >= np.maximum((2 * sizes + 2) // 3, 2)
         same_unit = self._units.shared([_units(text) for text in texts]) > 0
         repeats = self._stated.shared(terms) >= np.maximum((7 * self._stated.sizes + 9) // 10, 3)
         restates = np.logical_or.reduceat(repeats, self._first_fact, axis=1)
-        found: Flags = (counts & half) | (asserts & most) | ((counts | asserts) & same_unit) | restates
+        found: _Mask = (counts & half) | (asserts & most) | ((counts | asserts) & same_unit) | restates
         return found
 
-    def _scores(self, texts: list[str], shared: NDArray[np.int16], counts: Flags) -> NDArray[np.float64]:
+    def _scores(self, texts: list[str], shared: NDArray[np.int16], counts: _Mask) -> NDArray[np.float64]:
         scores = np.zeros(shared.shape)
         rows = np.flatnonzero(counts.any(axis=1))
         if self._embedder and len(rows):

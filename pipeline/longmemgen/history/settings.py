@@ -1,6 +1,5 @@
 """What to build. With the corpus, these settings fix every byte of the output."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
@@ -8,6 +7,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.corpus.records import Record
 from longmemgen.corpus.workspace import Workspace
+from longmemgen.history.mix import Mix, parse_mix, shares_of
 from longmemgen.llm.embed import DEFAULT_EMBEDDER
 from longmemgen.llm.tokens import DEFAULT_TOKENIZER
 
@@ -15,31 +15,25 @@ S_TOKENS = 115_000
 M_SESSIONS = 500
 
 
-def _parse_mix(value: object) -> tuple[int, ...]:
-    parts = re.split(r"\s*[/,:]\s*|\s+", value.strip()) if isinstance(value, str) else value
-    words = [str(part).removesuffix("%") for part in parts] if isinstance(parts, list | tuple) else []
-    shares = tuple(int(word) for word in words if word.isdecimal() and len(word) <= 3)
-    if not len(words) == len(shares) == 3 or sum(shares) != 100:
-        raise ValueError(
-            "give ShareGPT/UltraChat/simulated as three whole percentages that add up to 100, like 25/25/50"
-        )
-    return shares
-
-
 _ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
-class Defaults(Record):
+class BuildDefaults(Record):
     """The `[build]` table of `longmemgen.toml`."""
 
-    mix: Annotated[tuple[int, int, int], BeforeValidator(_parse_mix)] = (25, 25, 50)
+    mix: Annotated[Mix, BeforeValidator(parse_mix)] = (25, 25, 50)
     tokenizer: str = Field(default=DEFAULT_TOKENIZER, min_length=1)
     embedder: str = Field(default=DEFAULT_EMBEDDER, min_length=1)
     # Each level adds to those before it.
     screen: Annotated[Literal["exact", "words", "embeddings", "model"], _ANY_CASE] = "embeddings"
 
+    @property
+    def shares(self) -> dict[str, int]:
+        """The mix, as a percentage for each source that has one."""
+        return shares_of(self.mix)
 
-class Settings(Defaults):
+
+class BuildSettings(BuildDefaults):
     preset: Annotated[Literal["oracle", "s", "m"] | None, _ANY_CASE] = None
     sessions: int | None = Field(default=None, ge=1, le=10**9)
     tokens: int | None = Field(default=None, ge=1, le=10**12)
@@ -60,7 +54,7 @@ class Settings(Defaults):
     def of(cls, workspace: Workspace, **given: Any) -> Self:
         """Settings from values that are not None, then from the workspace's `[build]` table."""
         chosen = {name: value for name, value in given.items() if value is not None}
-        return cls._checked(workspace.settings("build", Defaults).model_dump() | chosen)
+        return cls._checked(workspace.settings("build", BuildDefaults).model_dump() | chosen)
 
     def changed(self, **values: Any) -> Self:
         return self._checked(self.model_dump() | values)
@@ -83,3 +77,6 @@ class Settings(Defaults):
     @property
     def token_budget(self) -> int | None:
         return S_TOKENS if self.preset == "s" else self.tokens
+
+
+Settings, Defaults = BuildSettings, BuildDefaults

@@ -16,7 +16,7 @@ from longmemgen.formats.sidecars import read_sidecar
 Thousandths = Annotated[int, Field(ge=0, le=2000)]  # rounding can take a cosine a little past one
 
 
-class Stored(Record):
+class IndexFile(Record):
     format_version: Literal[1] = 1
 
     def over(self, older: Self) -> Self:
@@ -24,14 +24,14 @@ class Stored(Record):
         return self
 
 
-class TokenCounts(Stored):
+class TokenCounts(IndexFile):
     counts: dict[str, PositiveInt] = Field(default_factory=dict)
 
     def over(self, older: Self) -> Self:
         return type(self)(counts=older.counts | self.counts)
 
 
-class Likeness(Stored):
+class Likeness(IndexFile):
     """Holds for one pool, whose sessions it numbers."""
 
     pool: str = ""
@@ -49,7 +49,7 @@ class Likeness(Stored):
         return self
 
 
-class Batch(Record):
+class ScreenedBatch(Record):
     """Every one of these questions was screened against every one of these sessions."""
 
     sessions: list[str]
@@ -62,14 +62,14 @@ class Batch(Record):
         return self
 
 
-class Exclusions(Stored):
-    batches: list[Batch] = Field(default_factory=list)  # where two cover a pair, the first counts
+class Exclusions(IndexFile):
+    batches: list[ScreenedBatch] = Field(default_factory=list)  # where two cover a pair, the first counts
 
     def over(self, older: Self) -> Self:
         return type(self)(batches=self.batches + [each for each in older.batches if each not in self.batches])
 
 
-class Verdicts(Stored):
+class Verdicts(IndexFile):
     """A language model's, for the pool that the question's key includes."""
 
     excluded: dict[str, list[str]] = Field(default_factory=dict)
@@ -78,8 +78,8 @@ class Verdicts(Stored):
         return type(self)(excluded=older.excluded | self.excluded)
 
 
-S = TypeVar("S", bound=Stored)
-_KINDS: dict[str, type[Stored]] = {
+S = TypeVar("S", bound=IndexFile)
+_KINDS: dict[str, type[IndexFile]] = {
     "tokens": TokenCounts,
     "likeness": Likeness,
     "screen": Exclusions,
@@ -88,13 +88,13 @@ _KINDS: dict[str, type[Stored]] = {
 _NAME = re.compile(rf"({'|'.join(_KINDS)})-[0-9a-f]{{12}}\.json")
 
 
-def path_of(folder: Path, shape: type[Stored], *recipe: object) -> Path:
+def path_of(folder: Path, shape: type[IndexFile], *recipe: object) -> Path:
     """Each tokenizer, embedder and set of rules has a file of its own."""
     kind = next(name for name, each in _KINDS.items() if each is shape)
     return folder / f"{kind}-{digest(*recipe, length=12)}.json"
 
 
-def files_in(folder: Path) -> list[tuple[Path, type[Stored]]]:
+def files_in(folder: Path) -> list[tuple[Path, type[IndexFile]]]:
     paths = sorted(folder.glob("*.json"))
     return [(path, _KINDS[match[1]]) for path in paths if (match := _NAME.fullmatch(path.name))]
 
@@ -106,7 +106,7 @@ def read(path: Path, shape: type[S]) -> S:
         raise BadInput(f"{error} Without this file, the next build works its contents out afresh.") from None
 
 
-def write(path: Path, contents: Stored) -> None:
+def write(path: Path, contents: IndexFile) -> None:
     with whole_or_absent(path) as stream:
         stream.write(contents.model_dump_json().encode() + b"\n")
 

@@ -15,9 +15,9 @@ from huggingface_hub import DatasetCardData
 
 from longmemgen import __version__
 from longmemgen.corpus.records import KINDS
-from longmemgen.history.parquet import schema
+from longmemgen.formats.longmemeval_parquet import schema
 from longmemgen.publish.editions import Edition
-from longmemgen.publish.options import Options
+from longmemgen.publish.options import ReleaseOptions
 from longmemgen.publish.sides import Sides
 from longmemgen.publish.versions import Release
 
@@ -34,7 +34,11 @@ class Provenance:
 
 
 def write_card(
-    options: Options, release: Release, sides: Sides, editions: Sequence[Edition], provenance: Provenance
+    options: ReleaseOptions,
+    release: Release,
+    sides: Sides,
+    editions: Sequence[Edition],
+    provenance: Provenance,
 ) -> str:
     questions = [case.question.record for cases in sides.splits.values() for case in cases]
     sources = {each.source for side in (sides.shown, sides.hidden) if side for each in side.filler}
@@ -66,7 +70,9 @@ def _default(editions: Sequence[Edition]) -> str:
     return "s" if "s" in configs else configs[-1]
 
 
-def _metadata(options: Options, licence: str, questions: int, editions: Sequence[Edition]) -> dict[str, Any]:
+def _metadata(
+    options: ReleaseOptions, licence: str, questions: int, editions: Sequence[Edition]
+) -> dict[str, Any]:
     blind = {each.config: each.manifest.settings.blind for each in editions}
     data = DatasetCardData(
         pretty_name=options.repo.partition("/")[2],

@@ -8,16 +8,17 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from longmemgen.corpus import filler
-from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.ready import Case, cases
 from longmemgen.corpus.records import Question, Session
 from longmemgen.corpus.store import Item, Store
+from longmemgen.corpus.store.drafts import question_drafts
 from longmemgen.corpus.workspace import Workspace
+from longmemgen.history.questions import choose
 from longmemgen.ingest.snapshot import Selection
 
 
-class Spare(NamedTuple):
+class FillerRef(NamedTuple):
     """A filler session, without its text."""
 
     id: str
@@ -30,7 +31,7 @@ class Spare(NamedTuple):
 @dataclass(frozen=True)
 class Contents:
     cases: tuple[Case, ...]
-    filler: tuple[Spare, ...]
+    filler: tuple[FillerRef, ...]
 
     def item_ids(self) -> frozenset[str]:
         """The store's ids of the questions and their evidence."""
@@ -49,20 +50,12 @@ def gather(workspace: Workspace, origin: str | None) -> Contents:
     with workspace.store() as store, store.transaction(write=False):
         ready = [case for case in cases(store) if case.ready]
         generated = [
-            Spare(s.id, s.source, s.group, filler.text_digest(s.turns), False)
+            FillerRef(s.id, s.source, s.group, filler.text_digest(s.turns), False)
             for s in (item.record for item in store.filler() if item.state == "accepted")
         ]
-    if origin is None and len({case.question.record.origin for case in ready}) > 1:
-        raise BadInput(
-            f"{workspace.root} has both generated and imported questions. Choose with --origin "
-            "generated, imported or all."
-        )
-    chosen = tuple(case for case in ready if origin in (None, "all", case.question.record.origin))
-    if not chosen:
-        which = "" if origin in (None, "all") else f"{origin} "
-        raise BadInput(f"{workspace.root} has no {which}question that is ready. See `longmemgen status`.")
+    chosen = tuple(choose(workspace, ready, origin))
     imported = (
-        Spare(name, source, group, text, True)
+        FillerRef(name, source, group, text, True)
         for path in filler.part_paths(workspace)
         for name, source, group, text in filler.read_columns(path, "id", "source", "group", "digest")
     )
@@ -87,9 +80,7 @@ def official_fingerprints() -> frozenset[str]:
 
 def official_ids(store: Store) -> frozenset[str]:
     """Questions that were LongMemEval's own when they came in. Any file can be imported under any name."""
-    rows = store.db.execute("SELECT draft FROM items WHERE class = 'question'")
-    drafts = (Question.model_validate_json(draft) for (draft,) in rows)
-    known = official_fingerprints()
+    drafts, known = question_drafts(store), official_fingerprints()
     return frozenset(each.id for each in drafts if each.origin == "imported" and fingerprint(each) in known)
 
 

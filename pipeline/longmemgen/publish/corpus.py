@@ -1,21 +1,18 @@
 """A corpus snapshot together with the stored index that lets it build offline, and to the same bytes."""
 
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.history.index import export_index, restore_index
+from longmemgen.history.index import OnProgress, export_index, restore_index
 from longmemgen.ingest import restore, snapshot
 from longmemgen.ingest.batch import ImportPart, StagedImport
 from longmemgen.ingest.folders import replacing
 from longmemgen.ingest.sources import ImportSource
 
-Progress = Callable[[str, int, int], None]
-
 
 def export_corpus(
-    workspace: Workspace, out: Path, progress: Progress | None = None
+    workspace: Workspace, out: Path, progress: OnProgress | None = None
 ) -> snapshot.SnapshotManifest:
     """Write the whole corpus to the folder `out`, which may hold an earlier export."""
     with replacing(out, snapshot.MANIFEST) as folder:

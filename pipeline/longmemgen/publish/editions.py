@@ -5,11 +5,14 @@ from pathlib import Path
 
 from longmemgen.audit.run import Audit, audit_file
 from longmemgen.corpus.workspace import Workspace
+from longmemgen.formats.files import whole_or_absent
+from longmemgen.formats.longmemeval_writer import write_serialised
 from longmemgen.formats.sidecars import beside
-from longmemgen.history.build import build
-from longmemgen.history.index import OpenModel, Progress
-from longmemgen.history.manifest import Manifest
-from longmemgen.history.settings import Settings
+from longmemgen.history.build import build, serialised
+from longmemgen.history.index import OnProgress, OpenModel
+from longmemgen.history.manifest import BuildManifest
+from longmemgen.history.plan import make_plan
+from longmemgen.history.settings import BuildSettings
 
 
 @dataclass(frozen=True)
@@ -18,31 +21,36 @@ class Edition:
     split: str
     json: str  # paths in the repository
     parquet: str
-    manifest: Manifest
+    manifest: BuildManifest
     audit: Audit
+    sha256: dict[str, str]  # of both files, by path
 
 
 @dataclass(frozen=True)
-class Press:
+class EditionBuilder:
     folder: Path  # the repository
     private: Path  # for what a blind edition keeps at home
     has_splits: bool
-    progress: Progress | None
+    progress: OnProgress | None
     ask: OpenModel | None
 
-    def edition(self, corpus: Workspace, length: str, split: str, settings: Settings) -> Edition:
+    def build(self, corpus: Workspace, length: str, split: str, settings: BuildSettings) -> Edition:
         # The splits of one config must have the same columns, and a blind split has fewer.
         config = f"{length}_blind" if settings.blind else length
         json = f"json/{config}_{split}.json" if self.has_splits else f"json/{config}.json"
         parquet = f"data/{config}/{split}.parquet"
-        manifest = build(corpus, self.folder / json, settings, progress=self.progress, ask=self.ask)
+        plan = make_plan(corpus, settings, self.progress, self.ask)
+        manifest = build(corpus, self.folder / json, settings, progress=self.progress, plan=plan)
         if self.progress:
             self.progress(f"Auditing {json}", 0, 1)
         audit = audit_file(self.folder / json)
-        build(corpus, self.folder / parquet, settings, progress=self.progress, ask=self.ask)
-        for sidecar in (self.folder / parquet).parent.glob("*.json"):
-            sidecar.unlink()
+        with whole_or_absent(self.folder / parquet) as stream:
+            sha256, _ = write_serialised(
+                stream, serialised(plan, self.progress), "parquet", blind=settings.blind
+            )
         if settings.blind:
             for sidecar in (beside(self.folder / json, "key"), beside(self.folder / json, "manifest")):
                 sidecar.replace(self.private / sidecar.name)
-        return Edition(config, split, json, parquet, manifest, audit)
+        return Edition(
+            config, split, json, parquet, manifest, audit, {json: manifest.sha256, parquet: sha256}
+        )

@@ -19,12 +19,10 @@ class Length:
 
 
 @dataclass(frozen=True)
-class Options:
+class ReleaseOptions:
     repo: str
     version: str
     lengths: tuple[Length, ...]
-    seed: int = 0
-    origin: str | None = None
     test_share: float | None = None
     blind: bool = False
     public: bool = False

@@ -11,8 +11,9 @@ from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.reviewed import review_figures
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.history.index import OpenModel, Progress
-from longmemgen.history.settings import Settings
+from longmemgen.history.index import OnProgress, OpenModel
+from longmemgen.history.mix import require_sources
+from longmemgen.history.settings import BuildSettings
 from longmemgen.ingest.batch import IMPORTS_KEY
 from longmemgen.ingest.folders import files_in, replacing, scratch_folder
 from longmemgen.ingest.restore import RELEASE_FOLDER
@@ -20,9 +21,9 @@ from longmemgen.ingest.snapshot import sha256_of
 from longmemgen.publish import gates, remote, staging
 from longmemgen.publish.card import Provenance, write_card
 from longmemgen.publish.contents import Contents, gather, official_ids, vouchers
-from longmemgen.publish.editions import Edition, Press
+from longmemgen.publish.editions import Edition, EditionBuilder
 from longmemgen.publish.ledger import Ledger, home
-from longmemgen.publish.options import Options
+from longmemgen.publish.options import ReleaseOptions
 from longmemgen.publish.sides import Sides, choose_sides
 from longmemgen.publish.versions import RELEASE, Release, changes_since, read_release, require_later
 
@@ -38,17 +39,22 @@ class Published:
 @dataclass(frozen=True)
 class Publisher:
     workspace: Workspace
-    options: Options
-    settings: Settings  # of every build, but for the length
+    options: ReleaseOptions
+    settings: BuildSettings  # of every build, but for the length
     warn: Callable[[str], None]
-    progress: Progress | None = None
+    progress: OnProgress | None = None
     ask: OpenModel | None = None
 
     def publish(self) -> Published:
         options, workspace = self.options, self.workspace
         if not options.out:
             remote.require_token()
-        everything = gather(workspace, options.origin)
+        everything = gather(workspace, self.settings.origin)
+        evidence = (item.record for case in everything.cases for item in case.evidence)
+        require_sources(
+            self.settings.shares,
+            {each.source for each in everything.filler} | {each.source for each in evidence},
+        )
         with self._folder() as folder:
             ledger = Ledger.open(workspace)
             released = everything if options.blind else ledger.without_held_out(everything)
@@ -58,14 +64,15 @@ class Publisher:
             target = None if options.out else self._open_repository()
             previous = target.previous if target else self._local_previous()
             require_later(options.version, previous)
-            sides = choose_sides(released, options, ledger, previous)
+            sides = choose_sides(released, options, self.settings.seed, ledger, previous)
             for caution in gates.cautions(everything, sides, provenance.imports):
                 self.warn(caution)
             editions = self._build(folder, sides, ledger)
             release = self._describe(sides.listing(ledger), previous)
             card = write_card(options, release, sides, editions, provenance)
             (folder / "README.md").write_bytes(card.encode())
-            files = {name: sha256_of(folder / name) for name in files_in(folder)}
+            known = {name: sha256 for each in editions for name, sha256 in each.sha256.items()}
+            files = {name: known.get(name) or sha256_of(folder / name) for name in files_in(folder)}
             release = release.model_copy(update={"files": files})
             (folder / RELEASE).write_bytes(release.model_dump_json(indent=1).encode() + b"\n")
             keys = self._keep_at_home(folder.parent / "private", ledger) if sides.hidden else None
@@ -113,7 +120,7 @@ class Publisher:
     def _build(self, folder: Path, sides: Sides, ledger: Ledger) -> list[Edition]:
         scratch, private = folder.parent, folder.parent / "private"
         staging.shared_index(self.workspace, scratch / "index", self.settings, self.progress)
-        press = Press(folder, private, len(sides.splits) > 1, self.progress, self.ask)
+        builder = EditionBuilder(folder, private, len(sides.splits) > 1, self.progress, self.ask)
         editions = []
         for contents, place in ((sides.shown, folder), (sides.hidden, private)):
             if contents is None:
@@ -123,14 +130,14 @@ class Publisher:
             corpus, root = place / RELEASE_FOLDER, scratch / f"{place.name}-workspace"
             staged = staging.stage(self.workspace, selection, scratch / "index", corpus, root)
             # The longest come first, so that a pool that is too small shows at once.
-            for length, split, settings in reversed(list(self._orders(sides, ledger, place is private))):
-                editions.append(press.edition(staged, length, split, settings))
+            for length, split, settings in reversed(list(self._wanted(sides, ledger, place is private))):
+                editions.append(builder.build(staged, length, split, settings))
                 self._gate(gates.audit_errors(editions[-1]))
             staging.add_index(staged, corpus, self.settings)
         editions.reverse()
         return sorted(editions, key=lambda each: each.manifest.settings.blind)
 
-    def _orders(self, sides: Sides, ledger: Ledger, blind: bool) -> Iterator[tuple[str, str, Settings]]:
+    def _wanted(self, sides: Sides, ledger: Ledger, blind: bool) -> Iterator[tuple[str, str, BuildSettings]]:
         for length in self.options.lengths:
             settings = self.settings.changed(**{"preset": None, **length.settings})
             for split, cases in sides.splits.items():

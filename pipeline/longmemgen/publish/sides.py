@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.ready import Case
-from longmemgen.history.pool import Subject
+from longmemgen.history.pool import ReadyQuestion
 from longmemgen.history.render import opaque_id
 from longmemgen.publish.contents import Contents, content_key
 from longmemgen.publish.ledger import Ledger
-from longmemgen.publish.options import Options
+from longmemgen.publish.options import ReleaseOptions
 from longmemgen.publish.split import Side, name_of, split
 from longmemgen.publish.versions import Release
 
@@ -27,7 +27,7 @@ class Sides:
         """For `release.json`. A blind question's id in the files follows its content, as a hash would."""
         return {
             name: dict(
-                (digest(ledger.seed, case.question.record.id), opaque_id(Subject(case), ledger.seed))
+                (digest(ledger.seed, case.question.record.id), opaque_id(ReadyQuestion(case), ledger.seed))
                 if self.is_blind(name)
                 else (case.question.record.public_id, content_key(case))
                 for case in cases
@@ -36,15 +36,17 @@ class Sides:
         }
 
 
-def choose_sides(contents: Contents, options: Options, ledger: Ledger, previous: Release | None) -> Sides:
+def choose_sides(
+    contents: Contents, options: ReleaseOptions, seed: int, ledger: Ledger, previous: Release | None
+) -> Sides:
     """Unless the release is blind, `contents` must be without what the ledger holds out."""
     if options.test_share is None:
         sides = Sides(contents, None, {"test": contents.cases})
     elif options.blind:
-        parts = split(contents, options.test_share, options.seed, ledger.pins)
+        parts = split(contents, options.test_share, seed, ledger.pins)
         sides = Sides(parts["dev"], parts["test"], {name: part.cases for name, part in parts.items()})
     else:
-        parts = split(contents, options.test_share, options.seed, _earlier_sides(contents, previous))
+        parts = split(contents, options.test_share, seed, _earlier_sides(contents, previous))
         sides = Sides(contents, None, {name: part.cases for name, part in parts.items()})
     if empty := [name for name, cases in sides.splits.items() if not cases]:
         raise BadInput(

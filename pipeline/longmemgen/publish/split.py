@@ -9,7 +9,7 @@ from longmemgen.corpus import ids
 from longmemgen.corpus.filler import text_digest
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.ready import Case
-from longmemgen.publish.contents import Contents, Spare
+from longmemgen.publish.contents import Contents, FillerRef
 
 Side = Literal["dev", "test"]
 
@@ -17,7 +17,7 @@ Side = Literal["dev", "test"]
 @dataclass
 class _Group:
     cases: list[Case] = field(default_factory=list)
-    filler: list[Spare] = field(default_factory=list)
+    filler: list[FillerRef] = field(default_factory=list)
     side: Side | None = None
 
     def names(self) -> list[str]:
@@ -27,9 +27,13 @@ class _Group:
         return len(self.filler) + sum(len(case.evidence) for case in self.cases)
 
 
-def name_of(member: Case | Spare) -> str:
+def name_of(member: Case | FillerRef) -> str:
     """What `pins` are keyed by. Filler goes by its text, which is what a reader could subtract."""
-    return f"filler {member.digest}" if isinstance(member, Spare) else f"question {member.question.record.id}"
+    return (
+        f"filler {member.digest}"
+        if isinstance(member, FillerRef)
+        else f"question {member.question.record.id}"
+    )
 
 
 def split(contents: Contents, share: float, seed: int, pins: Mapping[str, Side]) -> dict[Side, Contents]:
@@ -81,7 +85,7 @@ def _place_filler(groups: list[_Group]) -> None:
             lead += group.simulated() * (1 if group.side == "test" else -1)
 
 
-def _groups(members: list[Case | Spare]) -> list[_Group]:
+def _groups(members: list[Case | FillerRef]) -> list[_Group]:
     from scipy.cluster.hierarchy import DisjointSet
 
     sharing: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
@@ -94,15 +98,15 @@ def _groups(members: list[Case | Spare]) -> list[_Group]:
             joined.merge(places[0], at)
     groups: defaultdict[int, _Group] = defaultdict(_Group)
     for at, member in enumerate(members):
-        if isinstance(member, Spare):
+        if isinstance(member, FillerRef):
             groups[joined[at]].filler.append(member)
         else:
             groups[joined[at]].cases.append(member)
     return list(groups.values())
 
 
-def _ties(member: Case | Spare) -> Iterator[tuple[str, str]]:
-    if isinstance(member, Spare):
+def _ties(member: Case | FillerRef) -> Iterator[tuple[str, str]]:
+    if isinstance(member, FillerRef):
         yield from (("text", member.digest), ("family", ids.family(member.id, member.group)))
         return
     question = member.question.record

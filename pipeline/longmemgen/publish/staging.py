@@ -3,15 +3,17 @@
 from pathlib import Path
 
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.history.index import Progress, export_index, restore_index
-from longmemgen.history.settings import Defaults
+from longmemgen.history.index import OnProgress, export_index, restore_index
+from longmemgen.history.settings import BuildDefaults
 from longmemgen.ingest import snapshot
 from longmemgen.ingest.batch import importing
 from longmemgen.ingest.sources import resolve
 from longmemgen.publish.corpus import add_corpus
 
 
-def shared_index(workspace: Workspace, folder: Path, settings: Defaults, progress: Progress | None) -> None:
+def shared_index(
+    workspace: Workspace, folder: Path, settings: BuildDefaults, progress: OnProgress | None
+) -> None:
     """Screen in the user's own workspace, where the result outlives this release."""
     export_index(workspace, folder, settings, progress)
     if settings.screen != "model":
@@ -33,7 +35,7 @@ def stage(
     return staged
 
 
-def add_index(staged: Workspace, corpus: Path, settings: Defaults) -> None:
+def add_index(staged: Workspace, corpus: Path, settings: BuildDefaults) -> None:
     """Complete the snapshot with what the staged workspace's builds read."""
     export_index(staged, corpus / snapshot.INDEX, settings)
     snapshot.seal(

@@ -1,17 +1,14 @@
-"""Histories as nested Parquet, in row groups small enough to stream and to view on the Hub."""
+"""LongMemEval's format as nested Parquet, in row groups small enough to stream and to view on the Hub."""
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from longmemgen.history.render import History
-
-if TYPE_CHECKING:
-    from longmemgen.history.writer import Sink
+_Row = tuple[dict[str, Any], list[bytes | memoryview]]  # the other fields, and each session's JSON
 
 _GROUP_BYTES = 32 << 20
 _CACHE_BYTES = 256 << 20
@@ -36,49 +33,47 @@ def schema(blind: bool = False) -> Any:
     return pa.schema({name: kind for name, kind in fields.items() if name not in hidden})
 
 
-class _Sessions:
+class _ArrowSessions:
     """Converts each session to Arrow once, while they fit in the cache."""
 
     def __init__(self, turn: Any) -> None:
         self._turn = turn
-        self._arrays: dict[int, Any] = {}
+        self._arrays: dict[bytes | memoryview, Any] = {}
         self._size = 0
 
-    def column(self, histories: list[History]) -> Any:
+    def column(self, rows: list[_Row]) -> Any:
         if self._size > _CACHE_BYTES:
             self._arrays, self._size = {}, 0
-        # The pool keeps every text alive for the whole build, so its identity is a sound and cheap key.
-        texts = [text for history in histories for text in history.sessions]
-        new = {id(text): text for text in texts if id(text) not in self._arrays}
-        parsed = [[{"has_answer": False} | turn for turn in orjson.loads(text)] for text in new.values()]
+        texts = [text for _, sessions in rows for text in sessions]
+        new = dict.fromkeys(text for text in texts if text not in self._arrays)
+        parsed = [[{"has_answer": False} | turn for turn in orjson.loads(text)] for text in new]
         converted = pa.array(parsed, pa.list_(self._turn))
         self._arrays.update(zip(new, (session.values for session in converted), strict=True))
         self._size += converted.nbytes
-        arrays = [self._arrays[id(text)] for text in texts]
+        arrays = [self._arrays[text] for text in texts]
         sessions = pa.ListArray.from_arrays([0, *accumulate(map(len, arrays))], pa.concat_arrays(arrays))
-        return pa.ListArray.from_arrays([0, *accumulate(len(each.sessions) for each in histories)], sessions)
+        return pa.ListArray.from_arrays([0, *accumulate(len(each) for _, each in rows)], sessions)
 
 
-def write_parquet(sink: "Sink", histories: Iterable[History], *, blind: bool) -> None:
+def write_parquet(file: object, rows: Iterable[_Row], *, blind: bool) -> None:
     shape = schema(blind)
-    sessions = _Sessions(shape.field("haystack_sessions").type.value_type.value_type)
+    sessions = _ArrowSessions(shape.field("haystack_sessions").type.value_type.value_type)
     with pq.ParquetWriter(
-        sink, shape, compression="zstd", use_dictionary=False, write_statistics=False
-    ) as file:
-        for group in _row_groups(histories):
-            rows = [{**history.head, **history.tail} for history in group]
-            columns = {name: [row[name] for row in rows] for name in rows[0]}
-            file.write_table(pa.table({**columns, "haystack_sessions": sessions.column(group)}, shape))
+        file, shape, compression="zstd", use_dictionary=False, write_statistics=False
+    ) as writer:
+        for group in _row_groups(rows):
+            columns = {name: [fields[name] for fields, _ in group] for name in group[0][0]}
+            writer.write_table(pa.table({**columns, "haystack_sessions": sessions.column(group)}, shape))
 
 
-def _row_groups(histories: Iterable[History]) -> Iterator[list[History]]:
-    group: list[History] = []
+def _row_groups(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
+    group: list[_Row] = []
     size = 0
-    for history in histories:
-        own = sum(map(len, history.sessions))
+    for row in rows:
+        own = sum(map(len, row[1]))
         if group and size + own > _GROUP_BYTES:
             yield group
             group, size = [], 0
-        group.append(history)
+        group.append(row)
         size += own
     yield group

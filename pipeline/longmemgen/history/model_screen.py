@@ -6,14 +6,14 @@ from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from longmemgen.corpus.errors import LongmemgenError
-from longmemgen.history.pool import Pool
+from longmemgen.history.pool import FillerPool
 from longmemgen.llm.model import Ask, BadReply, Model
 
 if TYPE_CHECKING:
-    from longmemgen.history.screen import Reading, Screen, Watch
+    from longmemgen.history.screen import BarredTopic, Screen, ScreenedBlock
 
 PROMPT = "history/conflict"
 _SESSIONS = 40  # read for each question
@@ -29,11 +29,13 @@ class Candidate(NamedTuple):
 Candidates = dict[int, Candidate]  # by session
 
 
-class Verdict(BaseModel):
+class ScreenVerdict(BaseModel):
+    model_config = ConfigDict(title="Verdict")  # cached calls are keyed by the schema
+
     verdict: Literal["bears", "unrelated"]
 
 
-def closest(reading: "Reading", column: int) -> Candidates:
+def closest(reading: "ScreenedBlock", column: int) -> Candidates:
     """The sessions of a block that touch on one question's topic."""
     scores, found = reading.scores[:, column], Candidates()
     for row in sorted(np.flatnonzero(scores >= _FLOOR), key=lambda row: -scores[row]):
@@ -43,7 +45,7 @@ def closest(reading: "Reading", column: int) -> Candidates:
     return found
 
 
-def near_misses(screen: "Screen", pool: Pool, known_out: Sequence[set[int]]) -> list[Candidates]:
+def near_misses(screen: "Screen", pool: FillerPool, known_out: Sequence[set[int]]) -> list[Candidates]:
     """For each of the screen's questions, the sessions that scored highest and yet stayed in."""
     best = [Candidates() for _ in known_out]
     offset = 0
@@ -56,28 +58,28 @@ def near_misses(screen: "Screen", pool: Pool, known_out: Sequence[set[int]]) -> 
     return best
 
 
-async def bears_on(model: Model, watch: "Watch", statements: Sequence[str]) -> bool | None:
+async def bears_on(model: Model, topic: "BarredTopic", statements: Sequence[str]) -> bool | None:
     """None where the model gives no usable verdict."""
-    values: dict[str, object] = {"question": watch.question, "facts": watch.facts, "statements": statements}
+    values: dict[str, object] = {"question": topic.question, "facts": topic.facts, "statements": statements}
     try:
-        reply = await model.ask(Ask(PROMPT, "checker", values, max_tokens=24, temperature=0), Verdict)
+        reply = await model.ask(Ask(PROMPT, "checker", values, max_tokens=24, temperature=0), ScreenVerdict)
     except BadReply:
         return None
     return reply.verdict == "bears"
 
 
 def judge(
-    watches: Sequence["Watch"],
+    topics: Sequence["BarredTopic"],
     candidates: Sequence[Candidates],
     open_model: Callable[[], AbstractAsyncContextManager[Model]],
     progress: Callable[[str, int, int], None],
 ) -> list[list[int]]:
-    """The candidates to exclude for each watch. One without a verdict goes too, since filler is cheap."""
+    """The candidates to exclude for each topic. One without a verdict goes too, since filler is cheap."""
     pairs = [(n, session) for n, sessions in enumerate(candidates) for session in sessions]
     verdicts: dict[tuple[int, int], bool | None] = {}
 
     async def one(model: Model, n: int, session: int) -> None:
-        verdicts[n, session] = await bears_on(model, watches[n], candidates[n][session].statements)
+        verdicts[n, session] = await bears_on(model, topics[n], candidates[n][session].statements)
         progress("Asking the model", len(verdicts), len(pairs))
 
     async def every() -> None:

@@ -1,19 +1,20 @@
-"""Streams histories to disk. Sessions are copied as they were serialised; threads hash and write them."""
+"""Writes LongMemEval's format. Sessions are copied as they were serialised; threads hash and write them."""
 
 import hashlib
 import json
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Literal, Self
+from typing import IO, Any, Literal, NamedTuple, Self
 
 from longmemgen.corpus.errors import BadInput
-from longmemgen.history.render import History
+from longmemgen.formats.files import whole_or_absent
 
 Format = Literal["json", "jsonl", "parquet"]
+SessionJson = bytes | memoryview
 
 _FORMATS: dict[str, Format] = {".json": "json", ".jsonl": "jsonl", ".parquet": "parquet"}
 _SESSIONS_A_CHUNK = 512
@@ -27,7 +28,28 @@ def format_of(out: Path) -> Format:
     return found
 
 
-class Sink:
+def session_json(turns: Iterable[Mapping[str, Any]]) -> bytes:
+    """A session as `json.dumps` writes it: the form that LongMemEval counts tokens in, and plain ASCII."""
+    return json.dumps(list(turns)).encode()
+
+
+class SerialisedInstance(NamedTuple):
+    fields: dict[str, Any]  # all but `haystack_sessions`
+    sessions: list[SessionJson]
+
+    def pieces(self) -> Iterator[bytes]:
+        """The bytes that `json.dumps` would give for the instance."""
+        head = dict(self.fields)
+        evidence = head.pop("answer_session_ids", None)
+        yield f'{json.dumps(head)[:-1]}, "haystack_sessions": ['.encode()
+        for start in range(0, len(self.sessions), _SESSIONS_A_CHUNK):
+            if start:
+                yield b", "
+            yield b", ".join(self.sessions[start : start + _SESSIONS_A_CHUNK])
+        yield b"]}" if evidence is None else f'], "answer_session_ids": {json.dumps(evidence)}}}'.encode()
+
+
+class _HashedFile:
     """A file that is hashed as it is written. Both release the interpreter, so planning goes on meanwhile."""
 
     closed = False  # pyarrow asks
@@ -79,25 +101,31 @@ class Sink:
                 os.posix_fadvise(self._stream.fileno(), offset, len(chunk), os.POSIX_FADV_DONTNEED)
 
 
-def write(sink: Sink, histories: Iterable[History], form: Format, *, blind: bool) -> None:
-    if form == "parquet":
-        from longmemgen.history.parquet import write_parquet
+def write_serialised(
+    stream: IO[bytes], instances: Iterable[SerialisedInstance], form: Format, *, blind: bool = False
+) -> tuple[str, int]:
+    """Write to an open file, and give its SHA-256 and size."""
+    with _HashedFile(stream) as file:
+        if form == "parquet":
+            from longmemgen.formats.longmemeval_parquet import write_parquet
 
-        write_parquet(sink, histories, blind=blind)
-        return
-    opening, between, closing = (b"[\n", b",\n", b"\n]\n") if form == "json" else (b"", b"\n", b"\n")
-    for number, history in enumerate(histories):
-        sink.write(between if number else opening)
-        for piece in _json(history):
-            sink.write(piece)
-    sink.write(closing)
+            write_parquet(file, instances, blind=blind)
+        else:
+            opening, between, closing = (b"[\n", b",\n", b"\n]\n") if form == "json" else (b"", b"\n", b"\n")
+            for number, instance in enumerate(instances):
+                file.write(between if number else opening)
+                for piece in instance.pieces():
+                    file.write(piece)
+            file.write(closing)
+        return file.finish(), file.size
 
 
-def _json(history: History) -> Iterator[bytes]:
-    """The bytes that `json.dumps` would give for the instance."""
-    yield f'{json.dumps(history.head)[:-1]}, "haystack_sessions": ['.encode()
-    for start in range(0, len(history.sessions), _SESSIONS_A_CHUNK):
-        if start:
-            yield b", "
-        yield b", ".join(history.sessions[start : start + _SESSIONS_A_CHUNK])
-    yield f"], {json.dumps(history.tail)[1:]}".encode() if history.tail else b"]}"
+def write_instances(out: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    """Write one or more instances, in the format that the extension names."""
+    form = format_of(out)
+    instances = (
+        SerialisedInstance(fields, list(map(session_json, fields.pop("haystack_sessions"))))
+        for fields in map(dict, records)
+    )
+    with whole_or_absent(out) as stream:
+        write_serialised(stream, instances, form)
