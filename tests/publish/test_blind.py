@@ -83,3 +83,9 @@ def test_a_split_meets_its_share_and_keeps_a_backgrounds_questions_together(cont
     assert not dev & test and len(dev | test) == 20
     assert abs(len(sides["test"].cases) - 60 * share) <= 3
     assert sides == split(contents, share, seed, {})
+
+
+def test_a_blind_split_whose_filler_is_all_in_the_open_gets_a_warning(publish, tmp_path):
+    flags = ("--test-share", 0.5, "--blind", "--dry-run", "--out", tmp_path / "dry", "--json", "--mix")
+    assert "no simulated filler" in publish("1.0.0", *flags, "50/50/0").err
+    assert publish("1.0.0", *flags, "25/25/50").json["warnings"] == []

@@ -64,8 +64,8 @@ def publish(
     wanted = lengths(preset or (), sessions or (), tokens or ())
     space = Workspace.open(workspace)
     settings, ask = BuildSettings.of(space, preset="oracle", seed=seed, origin=origin, mix=mix), None
-    for length in wanted:
-        BuildSettings.of(space, **length.settings)
+    for length in wanted.values():
+        BuildSettings.of(space, **length)
     options = ReleaseOptions(
         repo=repo.strip(),
         version=parse_version(version),

@@ -13,8 +13,6 @@ import orjson
 
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
-from longmemgen.corpus.ids import group_of as group_of
-from longmemgen.corpus.ids import source_of as source_of
 from longmemgen.corpus.records import Source, Turn
 from longmemgen.corpus.store import Store
 from longmemgen.corpus.workspace import Workspace

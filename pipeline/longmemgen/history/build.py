@@ -7,8 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel
-
 from longmemgen.corpus.errors import LongmemgenError
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.files import whole_or_absent
@@ -61,7 +59,6 @@ def build(
             raise _differs("The output differs from the manifest's", _causes(like, manifest, plan))
 
         sidecar = (KeyFile if settings.blind else FactsFile)(questions=tally.answers)
-        contents: BaseModel
         for file, contents in ((answers_file, sidecar), (manifest_file, manifest)):
             file.write(contents.model_dump_json(indent=1).encode() + b"\n")
             file.flush()  # a full disk must show before the first rename

@@ -28,7 +28,7 @@ class BuildPlan:
     pool: FillerPool
     arranger: Arranger
     specs: list[HistorySpec]
-    conflicts: str  # hashes of what the orders were made from, for the manifest
+    conflicts: str  # hashes of what the specs were made from, for the manifest
     look_alikes: str
 
 

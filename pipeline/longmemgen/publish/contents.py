@@ -38,6 +38,11 @@ class Contents:
         evidence = (item.record.id for case in self.cases for item in case.evidence)
         return frozenset((*(case.question.record.id for case in self.cases), *evidence))
 
+    def sources(self) -> set[str]:
+        """Of all that can serve as filler, which evidence does too."""
+        evidence = {item.record.source for case in self.cases for item in case.evidence}
+        return evidence | {each.source for each in self.filler}
+
     def selection(self, meta: dict[str, Any] | None) -> Selection:
         backgrounds = {name for case in self.cases if (name := case.question.record.background_id)}
         generated = {each.id for each in self.filler if not each.imported}

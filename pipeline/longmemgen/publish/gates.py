@@ -1,9 +1,10 @@
 """What blocks a release, and what its maker should know."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from longmemgen.corpus import ids
 from longmemgen.publish.contents import Contents
 from longmemgen.publish.editions import Edition
 from longmemgen.publish.sides import Sides
@@ -37,11 +38,18 @@ def audit_errors(edition: Edition) -> str | None:
     return f"The audit of {edition.json} found errors: {found}. Correct those with `longmemgen review`."
 
 
-def cautions(everything: Contents, sides: Sides, imports: Sequence[dict[str, Any]]) -> Iterator[str]:
+def cautions(
+    everything: Contents, sides: Sides, imports: Sequence[dict[str, Any]], shares: Mapping[str, int]
+) -> Iterator[str]:
     if any(each.source == "sharegpt" for each in everything.filler):
         yield SHAREGPT
     if withheld := len(everything.cases) - sum(map(len, sides.splits.values())):
         yield f"{withheld:,} questions are in a blind test set, so they and their filler are left out."
+    if sides.hidden and ids.SIMULATED not in shares:
+        yield (
+            "The mix has no simulated filler, and all other filler is in the open corpus. A reader can "
+            "subtract it from a blind history and be left with the evidence. Give simulated a share."
+        )
     known = [each["source"] for each in imports if each["format"] in ("longmemeval", "corpus")]
     if sides.hidden and known:
         yield (

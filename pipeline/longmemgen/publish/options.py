@@ -12,17 +12,14 @@ _REPO = re.compile(r"(?!.*(?:--|\.\.|\.git$))\w(?:[\w.-]{0,94}\w)?/\w(?:[\w.-]{0
 _LICENCE = re.compile(r"[a-z0-9][a-z0-9.+-]{0,63}")
 
 
-@dataclass(frozen=True)
-class Length:
-    name: str  # of its config
-    settings: dict[str, str | int]
+Lengths = dict[str, dict[str, str | int]]  # the settings of each length, by the name of its config
 
 
 @dataclass(frozen=True)
 class ReleaseOptions:
     repo: str
     version: str
-    lengths: tuple[Length, ...]
+    lengths: Lengths
     test_share: float | None = None
     blind: bool = False
     public: bool = False
@@ -43,20 +40,18 @@ class ReleaseOptions:
             raise BadInput("--test-share must lie between 0 and 1, like 0.5.")
         if self.blind and self.test_share is None:
             raise BadInput("--blind hides a test split. Say how large, like --test-share 0.5.")
-        if self.blind and all(length.name == "oracle" for length in self.lengths):
+        if self.blind and self.lengths.keys() == {"oracle"}:
             raise BadInput("A blind test split has no oracle config. Add another length, like --preset s.")
 
 
-def lengths(presets: Iterable[str], sessions: Iterable[int], tokens: Iterable[int]) -> tuple[Length, ...]:
+def lengths(presets: Iterable[str], sessions: Iterable[int], tokens: Iterable[int]) -> Lengths:
     """No preset means all three standard ones, and "none" means none of them."""
     named = {name for text in presets for name in re.findall(r"[^\s,]+", text.lower())}
     if unknown := sorted(named - {*STANDARD_LENGTHS, "none"}):
         raise BadInput(f"{unknown[0][:60]!r} is not a preset. Give --preset oracle, s, m or none.")
-    chosen = (
-        *(Length(name, {"preset": name}) for name in STANDARD_LENGTHS if name in named or not named),
-        *(Length(f"sessions_{count}", {"sessions": count}) for count in sorted(set(sessions))),
-        *(Length(f"tokens_{count}", {"tokens": count}) for count in sorted(set(tokens))),
-    )
+    chosen: Lengths = {name: {"preset": name} for name in STANDARD_LENGTHS if name in named or not named}
+    for unit, counts in (("sessions", sessions), ("tokens", tokens)):
+        chosen |= {f"{unit}_{count}": {unit: count} for count in sorted(counts)}
     if not chosen:
         raise BadInput("--preset none leaves nothing to release. Add --sessions N or --tokens N.")
     return chosen

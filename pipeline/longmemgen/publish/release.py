@@ -50,11 +50,7 @@ class Publisher:
         if not options.out:
             remote.require_token()
         everything = gather(workspace, self.settings.origin)
-        evidence = (item.record for case in everything.cases for item in case.evidence)
-        require_sources(
-            self.settings.shares,
-            {each.source for each in everything.filler} | {each.source for each in evidence},
-        )
+        require_sources(self.settings.shares, everything.sources())
         with self._folder() as folder:
             ledger = Ledger.open(workspace)
             released = everything if options.blind else ledger.without_held_out(everything)
@@ -65,7 +61,7 @@ class Publisher:
             previous = target.previous if target else self._local_previous()
             require_later(options.version, previous)
             sides = choose_sides(released, options, self.settings.seed, ledger, previous)
-            for caution in gates.cautions(everything, sides, provenance.imports):
+            for caution in gates.cautions(everything, sides, provenance.imports, self.settings.shares):
                 self.warn(caution)
             editions = self._build(folder, sides, ledger)
             release = self._describe(sides.listing(ledger), previous)
@@ -138,18 +134,18 @@ class Publisher:
         return sorted(editions, key=lambda each: each.manifest.settings.blind)
 
     def _wanted(self, sides: Sides, ledger: Ledger, blind: bool) -> Iterator[tuple[str, str, BuildSettings]]:
-        for length in self.options.lengths:
-            settings = self.settings.changed(**{"preset": None, **length.settings})
+        for name, length in self.options.lengths.items():
+            settings = self.settings.changed(**{"preset": None, **length})
             for split, cases in sides.splits.items():
                 if sides.is_blind(split) != blind or (blind and settings.oracle):
                     continue
                 if blind:
-                    yield length.name, split, settings.changed(blind=True, seed=ledger.seed)
+                    yield name, split, settings.changed(blind=True, seed=ledger.seed)
                 elif len(cases) == len(sides.shown.cases):
-                    yield length.name, split, settings
+                    yield name, split, settings
                 else:
                     ids = [case.question.record.id for case in cases]
-                    yield length.name, split, settings.changed(questions=ids)
+                    yield name, split, settings.changed(questions=ids)
 
     def _describe(self, splits: dict[str, dict[str, str]], previous: Release | None) -> Release:
         questions = {name: key for each in splits.values() for name, key in each.items()}

@@ -13,7 +13,7 @@ RELEASE = "release.json"
 _VERSION = re.compile(r"v?((?:0|[1-9]\d{0,8})(?:\.(?:0|[1-9]\d{0,8})){2})", re.IGNORECASE | re.ASCII)
 
 
-class Changes(Record):
+class QuestionChanges(Record):
     since: str | None
     added: tuple[str, ...]
     removed: tuple[str, ...]
@@ -25,7 +25,7 @@ class Release(Record):
     repo: str
     version: str
     canary: str
-    changes: Changes
+    changes: QuestionChanges
     splits: dict[str, dict[str, str]]  # each question's id and a hash of its content; both opaque if blind
     blind: bool
     files: dict[str, str]  # the SHA-256 of each
@@ -50,9 +50,9 @@ def _numbers(version: str) -> list[int]:
     return [int(part) for part in parse_version(version).split(".")]
 
 
-def changes_since(previous: Release | None, now: dict[str, str]) -> Changes:
+def changes_since(previous: Release | None, now: dict[str, str]) -> QuestionChanges:
     before = previous.questions() if previous else {}
-    return Changes(
+    return QuestionChanges(
         since=previous.version if previous else None,
         added=tuple(sorted(now.keys() - before.keys())),
         removed=tuple(sorted(before.keys() - now.keys())),
