@@ -1,0 +1,50 @@
+import json
+
+import numpy as np
+
+from longmemgen.corpus.records import Session, Turn
+from tests.support.building import filler_of
+from tests.support.chat_server import ChatServer
+from tests.support.corpus import add
+from tests.support.instances import chat, record, write
+
+
+class NearButNotOver:
+    """Puts remarks on the flat close enough to be read, and too far for the embeddings to exclude them."""
+
+    def __init__(self, _):
+        pass
+
+    def embed(self, texts):
+        cosines = np.array([1 if "rent" in text else 0.33 * ("flat" in text) for text in texts], np.float32)
+        return np.stack([cosines, np.sqrt(1 - cosines**2)], axis=1)
+
+
+def test_the_model_excludes_what_it_says_bears_on_the_answer_and_is_asked_once(
+    run, workspace, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("longmemgen.history.index.Embedder", NearButNotOver)
+    source = record(size=1, evidence=(0,), question="What is my monthly rent?", answer="$900")
+    source["haystack_sessions"] = [chat("My rent is $900.", True)]
+    run("import", "longmemeval", write(tmp_path / "in.json", source), "--workspace", workspace.root)
+    said = {"cost": "My flat sets me back $1,250.", "paint": "I am repainting my flat."}
+    with workspace.store() as store:
+        for name, text in said.items():
+            add(store, Session(id=name, turns=[Turn(role="user", content=text)]))
+
+    def ever_used(*flags):
+        used = set()
+        for seed in range(4):
+            wanted = ("--sessions", 45, "--origin", "imported", "--mix", "0/0/100", "--seed", seed, *flags)
+            done = run("build", *wanted, "--out", tmp_path / "h.json", "--workspace", workspace.root)
+            assert done.code == 0, done.err
+            used |= {name for name, _ in filler_of(json.loads((tmp_path / "h.json").read_text())[0])}
+        return used & set(said)
+
+    def reply(body):
+        return {"verdict": "bears" if "sets me back" in body["messages"][-1]["content"] else "unrelated"}
+
+    assert ever_used("--screen", "embeddings") == {"cost", "paint"}
+    with ChatServer(reply) as server:
+        assert ever_used("--screen", "model", "--base-url", server.url, "--model", server.model) == {"paint"}
+    assert len(server.answered) == 2
