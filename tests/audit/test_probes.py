@@ -13,6 +13,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 from longmemgen.audit.probes import odds_in_top, run_probes
 from longmemgen.audit.twins import twin_counter, twin_scores
 from longmemgen.formats.longmemeval import read_instances
+from longmemgen.formats.sidecars import beside
 from longmemgen.text import bm25
 from longmemgen.text.words import split_words
 from tests.support.instances import babble, chat, record, write
@@ -129,3 +130,14 @@ def test_loosest_ranks_simulated_sessions_only(tmp_path):
 
     loosest = probe(tmp_path, [with_evidence("answer_a"), with_evidence("answer_ultrachat_1")])["loosest"]
     assert (loosest.single.questions, loosest.single.chance) == (1, 5 / 10)
+
+
+@pytest.mark.parametrize(("manifest", "simulated"), [('{"mix": {"wild_chat": 10}}', 10), ("not ours", 20)])
+def test_a_source_that_the_manifest_names_is_not_simulated(run, tmp_path, manifest, simulated):
+    ids = ["answer_a", *(f"wild_chat_{n}" for n in range(10)), *(f"s{n}" for n in range(9))]
+    made = record("q", size=20, evidence=(0,), haystack_session_ids=ids, answer_session_ids=ids[:1])
+    path, page = write(tmp_path / "a.json", made), tmp_path / "a.html"
+    beside(path, "manifest").write_text(manifest)
+    probes = run("audit", path, "--json", "--html", page).json["probes"]
+    assert probes["loosest"]["single"]["chance"] == 5 / simulated
+    assert page.read_text().count(">wild_chat<") == (3 if simulated == 10 else 0)

@@ -9,11 +9,9 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-from longmemgen.evaluate.options import DEFAULT_BUDGET, IndexOptions
 from longmemgen.evaluate.retrieve import Retrieval, retrieve
 from longmemgen.evaluate.runs import RunFolder
 from longmemgen.evaluate.systems.choice import SystemChoice
-from longmemgen.llm.tokens import DEFAULT_TOKENIZER
 from tests.support.cli import COMMAND, SHARED
 
 ROUNDS = 3
@@ -70,8 +68,8 @@ def main():
             shutil.copyfileobj(packed, stream)
 
         def run():
-            system, out = SystemChoice("index", IndexOptions()), RunFolder(Path(mkdtemp(dir=folder)))
-            return retrieve(Retrieval(dataset, out, system, DEFAULT_BUDGET, DEFAULT_TOKENIZER))
+            system, out = SystemChoice("index"), RunFolder(Path(mkdtemp(dir=folder)))
+            return retrieve(Retrieval(dataset, out, system))
 
         def process(*command):
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)

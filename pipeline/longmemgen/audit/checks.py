@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from longmemgen.audit.findings import Finding, quoted
 from longmemgen.audit.probes import session_key
+from longmemgen.corpus import ids
 from longmemgen.formats.longmemeval import Instance, Message
 from longmemgen.text.dates import WEEKDAYS, parse_stamp
 from longmemgen.text.words import WHOLE_NUMBERS, split_words
@@ -80,7 +81,7 @@ def check_evidence(instance: Instance) -> Iterator[Finding]:
             yield Finding("evidence-missing", f"{name} has no text")
         elif not labelled and not instance.abstention:
             yield Finding("evidence-unlabelled", f"{name} has no labelled turn")
-        if not opaque and ("answer" in name) != (name in evidence):
+        if not opaque and ids.marks_evidence(name) != (name in evidence):
             yield Finding("id-misleads", f"{name} is {'evidence' if name in evidence else 'filler'}")
 
 

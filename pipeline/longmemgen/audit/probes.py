@@ -16,6 +16,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from longmemgen.audit.twins import twin_counter, twin_scores
+from longmemgen.corpus import ids
 from longmemgen.formats.longmemeval import Instance, Message
 from longmemgen.text.bm25 import TermCounter, bm25
 
@@ -34,7 +35,6 @@ BLIND_PROBES = {
 BM25_PROBES = {"bm25": "BM25, lower-cased words", "bm25-spaces": "BM25, split on spaces"}
 FAIR_POSITION = (0.35, 0.65)
 _MARGIN = 0.1  # how far above chance a probe must be to matter
-_NAMED_SOURCES = ("sharegpt", "ultrachat", "tasks", "knowledge")
 _AFFIXES = re.compile(r"^answer_|(?:_abs)?(?:_\d{1,3})?$")
 
 _Trial = tuple[str, bool, float, float]  # a probe's odds of a hit on one question, and those of chance
@@ -73,15 +73,11 @@ def session_key(turns: Sequence[Message]) -> int:
     return hash(tuple([turn["content"] for turn in turns]))
 
 
-def source_of(session_id: str) -> str:
-    prefix = session_id.removeprefix("answer_").partition("_")[0].lower()
-    return prefix if prefix in _NAMED_SOURCES else "simulated"
-
-
 class Prober:
     """Takes a file's instances one at a time, and keeps only numbers."""
 
-    def __init__(self, *, bm25: bool = True) -> None:
+    def __init__(self, *, bm25: bool = True, sources: Sequence[str] = ()) -> None:
+        self._sources = sources  # of filler, beside the built-in ones
         self.positions: list[list[float]] = []  # of each question's evidence, from 0 (first) to 1 (last)
         self._words = twin_counter()
         # Case and all, as LongMemEval's own retrieval script splits.
@@ -111,7 +107,7 @@ class Prober:
             "last": np.arange(size),
             "longest": lengths,
             "shortest": -lengths,
-            "ids": ["answer" in name for name in instance.session_ids],
+            "ids": [ids.marks_evidence(name) for name in instance.session_ids],
             "id-stem": _shared_stems(instance),
         }
         if self._spaces and not instance.abstention:
@@ -119,7 +115,8 @@ class Prober:
             rankings["bm25"] = bm25(self._words.count(asked), counts, "okapi")
             rankings["bm25-spaces"] = bm25(self._spaces.count(asked), self._spaces.count(texts), "okapi")
         self._trials += [_trial(name, scores, evidence) for name, scores in rankings.items()]
-        pool = [at for at, name in enumerate(instance.session_ids) if source_of(name) == "simulated"]
+        sources = (ids.source_of(name, self._sources) for name in instance.session_ids)
+        pool = [at for at, source in enumerate(sources) if source == ids.SIMULATED]
         among = [n for n, at in enumerate(pool) if at in evidence]
         if len(among) == len(evidence):  # evidence from a public corpus is beyond this probe's reach
             self._trials.append(_trial("loosest", -twins[pool], among))
@@ -172,5 +169,5 @@ def _trial(probe: str, scores: ArrayLike, evidence: Sequence[int]) -> _Trial:
 def _shared_stems(instance: Instance) -> list[int]:
     """2 for an id built on the question's own, 1 for one that has a sibling in the history, else 0."""
     stems = [_AFFIXES.sub("", name) for name in instance.session_ids]
-    own, siblings = instance.question_id.removesuffix("_abs"), Counter(stems)
+    own, siblings = ids.question_stem(instance.question_id), Counter(stems)
     return [2 if stem == own else int(siblings[stem] > 1) for stem in stems]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from longmemgen.audit.probes import source_of
+from longmemgen.corpus.ids import source_of
 from longmemgen.corpus.records import ABSTENTION
 from longmemgen.formats.longmemeval import Instance
 
@@ -26,6 +26,7 @@ class DatasetProfile:
     """`wanted` names the question whose timeline to keep; by default, the first with the most evidence."""
 
     wanted: str | None = None
+    sources: tuple[str, ...] = ()  # of filler, beside the built-in ones
     timeline: PlottedHistory | None = None
     kinds: Counter[str] = field(default_factory=Counter)
     sessions: list[int] = field(default_factory=list)  # in each history
@@ -38,7 +39,7 @@ class DatasetProfile:
         self.kinds[ABSTENTION if instance.abstention else instance.question_type or "not given"] += 1
         evidence, opaque = set(instance.answer_session_ids or ()), instance.blind or instance.real_id
         sources = [
-            EVIDENCE if name in evidence else "unknown" if opaque else source_of(name)
+            EVIDENCE if name in evidence else "unknown" if opaque else source_of(name, self.sources)
             for name in instance.session_ids
         ]
         lengths = [sum([len(turn["content"]) for turn in turns]) for turns in instance.sessions]

@@ -1,9 +1,12 @@
 """Audit a file in one pass."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
+
+from pydantic import BaseModel
 
 from longmemgen.audit import checks
 from longmemgen.audit.facts import check_anchors, check_derivation, check_spans
@@ -11,6 +14,7 @@ from longmemgen.audit.findings import ERRORS, MEANINGS, Finding
 from longmemgen.audit.probes import Probe, Prober
 from longmemgen.audit.profile import DatasetProfile
 from longmemgen.audit.temporal import check_temporal
+from longmemgen.corpus.errors import BadInput
 from longmemgen.formats.longmemeval import Instance, find_sidecar, read_instances, read_key
 from longmemgen.formats.sidecars import FactsFile, KeyFile, QuestionFacts, read_sidecar
 
@@ -61,7 +65,8 @@ def audit_file(
     """Check and probe every instance, with the facts file or blind key that lies beside `path`."""
     key, facts_path = read_key(path, key_path), find_sidecar(path, "facts")
     facts = read_sidecar(facts_path, FactsFile).questions if facts_path else None
-    prober, profile = Prober(), DatasetProfile(timeline)
+    sources = _sources(path)
+    prober, profile = Prober(sources=sources), DatasetProfile(timeline, sources)
     found: dict[str, dict[str, str]] = {code: {} for code in MEANINGS}
     places: dict[str, str] = {}
     blind = unblinded = derived = 0
@@ -87,6 +92,18 @@ def audit_file(
     notes = list(_notes(facts is not None, blind, unblinded, derived))
     positions = [place for places in prober.positions for place in places]
     return Audit(path, len(profile.sessions), details, prober.results(), derived, notes, profile, positions)
+
+
+class _Mix(BaseModel):
+    mix: dict[str, int]
+
+
+def _sources(path: Path) -> tuple[str, ...]:
+    """The sources of filler that the file's manifest names. Another tool's manifest names none."""
+    if manifest := find_sidecar(path, "manifest"):
+        with suppress(BadInput):
+            return tuple(read_sidecar(manifest, _Mix).mix)
+    return ()
 
 
 def _recorded(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -21,17 +21,9 @@ from longmemgen.cli.model_options import (
 from longmemgen.corpus.errors import BadInput
 from longmemgen.evaluate.options import CONTEXT_BUDGET, DEFAULT_BUDGET, IndexOptions, PromptLayout, Reading
 
-if TYPE_CHECKING:
-    from longmemgen.evaluate.judging.judge import Judge
-
 app = typer.Typer()
 
 _SYSTEM_HELP = "an entry point, package.module:Name or file.py:Name"
-_MODEL_FLAGS = ("base_url", "model", "concurrency", "timeout", "max_tokens", "max_cost")
-
-
-def _model_flags(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: parameters[name] for name in _MODEL_FLAGS}
 
 
 @app.command()
@@ -67,24 +59,19 @@ def retrieve(
     as_json: JsonOption = False,
 ) -> None:
     """Give each history to a memory system, keep what it recalls, and score the recall."""
-    given = _model_flags(locals())
     from longmemgen.evaluate import retrieve as stage
     from longmemgen.evaluate.runs import RunFolder
     from longmemgen.evaluate.systems.choice import SystemChoice
-    from longmemgen.llm.tokens import DEFAULT_TOKENIZER
 
     index = IndexOptions(retriever, value, expand, time_aware, embedder, embeddings_url)
-    choice = SystemChoice(
-        system, index, model_choice("reader", workspace, **given) if index.needs_model else None
-    )
-    budget = budget or (CONTEXT_BUDGET if system in ("full", "oracle") else DEFAULT_BUDGET)
-    job = stage.Retrieval(dataset, RunFolder(out), choice, budget, tokenizer or DEFAULT_TOKENIZER, key, limit)
+    choice = SystemChoice(system, index, model_choice("reader", locals()) if index.needs_model else None)
+    job = stage.Retrieval(dataset, RunFolder(out), choice, budget, tokenizer, key, limit)
     with counting("Recalled") as advance:
         result = stage.retrieve(job, advance)
     if result["truncated"] and system in ("full", "oracle"):
         note(
             f"Warning: {result['truncated']:,} of {result['questions']:,} histories were truncated to the "
-            f"newest {budget:,} tokens. Raise --budget if the reader's context allows."
+            f"newest {result['setup']['budget']:,} tokens. Raise --budget if the reader's context allows."
         )
     if result["unusable_notes"]:
         note(
@@ -113,13 +100,12 @@ def answer(
     as_json: JsonOption = False,
 ) -> None:
     """Have a model answer each question of a run from what was recalled."""
-    given = _model_flags(locals())
     import asyncio
 
     from longmemgen.evaluate import answer as stage
     from longmemgen.evaluate.runs import RunFolder
 
-    reader = stage.Reader(model_choice("reader", workspace, **given), layout, reading, reply_tokens)
+    reader = stage.Reader(model_choice("reader", locals()), layout, reading, reply_tokens)
     with counting("Answered") as advance:
         result = asyncio.run(stage.answer(RunFolder(run), out or RunFolder(run).answers, reader, advance))
     answered = result["questions"] - len(result["failed"])
@@ -159,10 +145,10 @@ def judge(
     as_json: JsonOption = False,
 ) -> None:
     """Have a model say whether each answer is right, or measure how well it does that."""
-    given = _model_flags(locals())
-    from longmemgen.evaluate.judging.judge import Judge
+    from longmemgen.evaluate.judging.judge import Judge, judge_file
+    from longmemgen.evaluate.runs import judged_beside, stage_file
 
-    grader = Judge(model_choice("judge", workspace, **given), reply_tokens)
+    grader = Judge(model_choice("judge", locals()), reply_tokens)
     if calibrate or against:
         from longmemgen.evaluate.judging.calibrate import Calibration, measure
 
@@ -177,27 +163,13 @@ def judge(
     elif source is None:
         raise BadInput("There is nothing to judge. Name a run or a file of answers, or give --calibrate.")
     else:
-        result = _judge_answers(grader, source, dataset, key, out)
+        answers = stage_file(source, "answers")
+        out = out or judged_beside(answers)
+        flags.refuse_to_overwrite(out, answers, dataset)
+        with counting("Judged") as advance:
+            result = judge_file(grader, answers, dataset, key, out, advance)
         print_json(result) if as_json else show.judged(result)
         _exit_if_failed(result["failed"])
-
-
-def _judge_answers(
-    grader: "Judge", source: Path, dataset: Path | None, key: Path | None, out: Path | None
-) -> dict[str, Any]:
-    import asyncio
-
-    from longmemgen.evaluate.judging.judge import judge_all
-    from longmemgen.evaluate.records import read_responses
-    from longmemgen.evaluate.runs import gold_for, judged_beside, stage_file
-
-    answers = stage_file(source, "answers")
-    out = out or judged_beside(answers)
-    flags.refuse_to_overwrite(out, answers, dataset)
-    golds = gold_for(answers, dataset, key)
-    responses = read_responses(answers, golds)
-    with counting("Judged") as advance:
-        return asyncio.run(judge_all(grader, golds, responses, out, advance))
 
 
 @app.command("check-memory")

@@ -1,7 +1,7 @@
 """Flags and plumbing that the evaluation commands share."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from longmemgen.evaluate.models import ModelChoice
 
 _INDEX = "The index baseline"
+_MODEL_FLAGS = ("base_url", "model", "concurrency", "timeout", "max_tokens", "max_cost")
 
 DatasetOption = Annotated[
     Path | None,
@@ -62,12 +63,12 @@ EmbeddingsUrlOption = Annotated[
 ]
 
 
-def model_choice(role: ModelRole, workspace: Path, **flags: Any) -> "ModelChoice":
+def model_choice(role: ModelRole, parameters: Mapping[str, Any]) -> "ModelChoice":
+    """The model that a command's `parameters` name."""
     from longmemgen.evaluate.models import ModelChoice
-    from longmemgen.llm.prompts import Prompts
-    from longmemgen.llm.settings import Settings
 
-    return ModelChoice(Settings.load(workspace, role=role, **flags), Prompts.load(workspace), role, note)
+    flags = {name: parameters[name] for name in _MODEL_FLAGS}
+    return ModelChoice.load(role, parameters["workspace"], note, **flags)
 
 
 def refuse_to_overwrite(out: Path, *inputs: Path | None) -> None:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from longmemgen.evaluate.records import Spent
 from longmemgen.llm.calls import ModelRole, Reply, Request
@@ -90,6 +90,12 @@ class ModelChoice:
     prompts: Prompts
     role: ModelRole
     warn: Callable[[str], None]
+
+    @classmethod
+    def load(
+        cls, role: ModelRole, workspace: Path | None, warn: Callable[[str], None], **flags: Any
+    ) -> "ModelChoice":
+        return cls(Settings.load(workspace, role=role, **flags), Prompts.load(workspace), role, warn)
 
     @property
     def name(self) -> str:

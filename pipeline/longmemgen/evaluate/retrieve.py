@@ -15,6 +15,7 @@ from longmemgen.evaluate.budget import SourceSession, TokenBudget, deliver
 from longmemgen.evaluate.gold import Gold, file_hash
 from longmemgen.evaluate.histories import DatedSessions, PosedQuestion, case_of, identical_together
 from longmemgen.evaluate.journal import open_journal
+from longmemgen.evaluate.options import CONTEXT_BUDGET, DEFAULT_BUDGET
 from longmemgen.evaluate.protocol import Question, Session
 from longmemgen.evaluate.records import Recalled, RunLine, Setup
 from longmemgen.evaluate.runs import RunFile, RunFolder
@@ -24,6 +25,7 @@ from longmemgen.evaluate.systems.choice import SystemChoice, open_system
 from longmemgen.evaluate.systems.plugins import SystemCaller, SystemFailed
 from longmemgen.formats.longmemeval import find_sidecar, read_instances, read_key
 from longmemgen.formats.sidecars import read_sidecar
+from longmemgen.llm.tokens import DEFAULT_TOKENIZER
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,15 @@ class Retrieval:
     dataset: Path
     run: RunFolder
     system: SystemChoice
-    budget: int
-    tokenizer: str
+    budget: int | None = None
+    tokenizer: str | None = None
     key: Path | None = None
     limit: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in (("budget", self.budget), ("limit", self.limit)):
+            if value is not None and value < 1:
+                raise BadInput(f"The {name} is {value}. Give 1 or more, or leave it out.")
 
 
 def retrieve(job: Retrieval, progress: Callable[[], None] = lambda: None) -> dict[str, Any]:
@@ -42,8 +49,10 @@ def retrieve(job: Retrieval, progress: Callable[[], None] = lambda: None) -> dic
     if job.run.folder.is_file():
         raise BadInput(f"{job.run.folder} is a file, and a run is a folder. Choose another --out.")
     setup: Setup = {"dataset": file_hash(job.dataset), **job.system.setup()}
-    budget = TokenBudget(job.budget, job.tokenizer)
-    setup |= {"budget": job.budget, "tokenizer": job.tokenizer}
+    tokens = job.budget or (CONTEXT_BUDGET if job.system.name in ("full", "oracle") else DEFAULT_BUDGET)
+    tokenizer = job.tokenizer or DEFAULT_TOKENIZER
+    budget = TokenBudget(tokens, tokenizer)
+    setup |= {"budget": tokens, "tokenizer": tokenizer}
     golds: dict[str, Gold] = {}
     lines: list[RunLine] = []
 

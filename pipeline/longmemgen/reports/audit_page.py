@@ -1,6 +1,8 @@
 """An audit as one HTML page."""
 
+from collections.abc import Iterable
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -54,6 +56,15 @@ def write_html(audit: Audit, path: Path) -> None:
     page.write_report(path, f"Audit of {audit.path.name}", sections)
 
 
+def _colours(sources: Iterable[str]) -> dict[str, str]:
+    """A user's own sources take the colours that the others leave free."""
+    present = set(sources)
+    free = [colour for source, colour in _COLOURS.items() if source not in {EVIDENCE, *present}] or [
+        page.GREY
+    ]
+    return _COLOURS | dict(zip(sorted(present - set(_COLOURS)), cycle(free)))
+
+
 def _findings(audit: Audit) -> Table:
     rows: list[list[object]] = [
         [
@@ -96,8 +107,12 @@ def _lengths(profile: DatasetProfile) -> list[Plot]:
 
 def _mix(profile: DatasetProfile) -> list[Plot]:
     filler = {source: len(each) for source, each in profile.session_lengths.items() if source != EVIDENCE}
-    plots = [plot("Questions by kind", partial(_shares, profile.kinds))]
-    return [plot("Filler sessions by source", partial(_shares, filler)), *plots] if filler else plots
+    plots = [plot("Questions by kind", partial(_shares, profile.kinds, {}))]
+    return (
+        [plot("Filler sessions by source", partial(_shares, filler, _colours(filler))), *plots]
+        if filler
+        else plots
+    )
 
 
 def _histogram(values: list[int], unit: str, axes: Axes) -> None:
@@ -115,7 +130,7 @@ def _session_lengths(profile: DatasetProfile, axes: Axes) -> None:
     lengths = {source: np.maximum(each, 1) for source, each in profile.session_lengths.items()}
     everything = np.concatenate(list(lengths.values()))
     edges = np.geomspace(everything.min() * 0.8, everything.max() * 1.25, 60)
-    for source, colour in _COLOURS.items():
+    for source, colour in _colours(lengths).items():
         if source in lengths:
             shares = np.histogram(lengths[source], edges)[0] / len(lengths[source])
             axes.stairs(
@@ -129,9 +144,9 @@ def _session_lengths(profile: DatasetProfile, axes: Axes) -> None:
     axes.legend(loc="upper left")
 
 
-def _shares(counts: dict[str, int], axes: Axes) -> None:
+def _shares(counts: dict[str, int], palette: dict[str, str], axes: Axes) -> None:
     shown = sorted(counts, key=lambda name: -counts[name])[:_MOST_BARS]
-    colours = [_COLOURS.get(name, page.BLUE) for name in shown]
+    colours = [palette.get(name, page.BLUE) for name in shown]
     bars = axes.barh(range(len(shown)), [counts[name] for name in shown], height=0.6, color=colours)
     total = sum(counts.values())
     axes.bar_label(bars, [f"{counts[name]:,} ({counts[name] / total:.0%})" for name in shown], padding=4)
@@ -164,7 +179,7 @@ def _probe_bars(audit: Audit, axes: Axes) -> None:
 
 def _timeline(line: PlottedHistory, axes: Axes) -> None:
     days, sources = np.asarray(_dates.date2num(line.times)), np.array(line.sources)
-    for source, colour in _COLOURS.items():
+    for source, colour in _colours(line.sources).items():
         if len(at := np.flatnonzero(sources == source)):
             size, layer = (10, 3) if source == EVIDENCE else (5 if len(days) < 200 else 2.5, 2)
             mark = "D" if source == EVIDENCE else "o"

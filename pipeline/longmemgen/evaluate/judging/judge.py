@@ -1,5 +1,6 @@
 """Have a model say whether each answer is right. Only a plain yes is a yes."""
 
+import asyncio
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from longmemgen.corpus.hashing import digest
 from longmemgen.evaluate.gold import Gold
 from longmemgen.evaluate.journal import open_journal
 from longmemgen.evaluate.models import Connection, ModelChoice
-from longmemgen.evaluate.records import Label, Response, Setup, Spent
+from longmemgen.evaluate.records import Label, Response, Setup, Spent, read_responses
+from longmemgen.evaluate.runs import gold_for
 from longmemgen.llm.model import Ask, BadReply
 
 _TRIES = 3
@@ -75,7 +77,19 @@ class _JudgedLine(Response):
     graded: str = ""  # a hash of what the judge saw, so that a changed answer or gold is judged again
 
 
-async def judge_all(
+def judge_file(
+    judge: Judge,
+    answers: Path,
+    dataset: Path | None,
+    key: Path | None,
+    out: Path,
+    progress: Callable[[], None],
+) -> dict[str, Any]:
+    golds = gold_for(answers, dataset, key)
+    return asyncio.run(_judge_all(judge, golds, read_responses(answers, golds), out, progress))
+
+
+async def _judge_all(
     judge: Judge,
     golds: Sequence[Gold],
     responses: Mapping[str, Response],

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from longmemgen.evaluate.options import IndexOptions
 from longmemgen.evaluate.protocol import MemorySystem
 from longmemgen.evaluate.records import Setup
 from longmemgen.evaluate.systems.baselines import ClosedBook, FullContext
-from longmemgen.evaluate.systems.plugins import load_system
+from longmemgen.evaluate.systems.plugins import checked_system, load_system
 
 if TYPE_CHECKING:
     from longmemgen.evaluate.models import ModelChoice
@@ -29,8 +29,20 @@ _PLAIN: dict[str, Callable[[], MemorySystem]] = {
 @dataclass(frozen=True)
 class SystemChoice:
     name: str
-    index: IndexOptions
+    index: IndexOptions = field(default_factory=IndexOptions)
     model: "ModelChoice | None" = None  # for the index's notes
+    given: MemorySystem | None = None  # the caller's own object, which `name` only labels
+
+    @classmethod
+    def of(cls, system: MemorySystem | str, label: str | None = None) -> "SystemChoice":
+        if isinstance(system, str):
+            return cls(system)
+        label = label or f"{type(system).__module__}:{type(system).__qualname__}"
+        if isinstance(system, type):
+            raise BadInput(f"{system.__name__} is a class. Give an object of it: {system.__name__}().")
+        if cls(label).built_in:
+            raise BadInput(f"{label!r} is the name of a baseline. Give your system another.")
+        return cls(label, given=checked_system(system, label))
 
     def __post_init__(self) -> None:
         index = self.index
@@ -75,7 +87,7 @@ def open_system(
     choice: SystemChoice, runner: asyncio.Runner, calls: Path
 ) -> Iterator[tuple[MemorySystem, "NoteTaker | None"]]:
     if choice.name != "index":
-        yield make_system(choice.name), None
+        yield make_system(choice.name) if choice.given is None else choice.given, None
         return
     from longmemgen.evaluate.systems.index import IndexMemory
 

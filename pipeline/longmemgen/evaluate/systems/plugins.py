@@ -38,6 +38,10 @@ def load_system(name: str) -> MemorySystem:
             f"The memory system {name} could not be made: {_describe(error)}. "
             "Name a class or function that takes no arguments, as package.module:Name or file.py:Name."
         ) from None
+    return checked_system(system, name)
+
+
+def checked_system(system: MemorySystem, name: str) -> MemorySystem:
     if lacks := [each for each in ("reset", "add", "recall") if not callable(getattr(system, each, None))]:
         raise BadInput(
             f"{name} has no {' or '.join(lacks)} method. A memory system needs reset, add and recall."

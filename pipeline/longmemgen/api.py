@@ -1,0 +1,126 @@
+"""What the command line does, from Python. Each function loads only the libraries that it needs."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import orjson
+
+from longmemgen.corpus.errors import BadInput as BadInput
+from longmemgen.corpus.errors import LongmemgenError as LongmemgenError
+from longmemgen.corpus.workspace import Workspace as Workspace
+from longmemgen.evaluate.protocol import MemorySystem
+
+AnyPath = str | PathLike[str]
+
+
+def open_workspace(path: AnyPath = "artifacts/workspace") -> Workspace:
+    """Open a folder that `longmemgen init`, `import` or `generate` made."""
+    return Workspace.open(Path(path))
+
+
+def iter_histories(
+    workspace: Workspace,
+    *,
+    preset: Literal["oracle", "s", "m"] | None = None,
+    sessions: int | None = None,
+    tokens: int | None = None,
+    seed: int = 0,
+    limit: int | None = None,
+    questions: Sequence[str] = (),
+    origin: Literal["generated", "imported", "all"] | None = None,
+    mix: str | Mapping[str, int] | None = None,
+) -> Iterator[dict[str, Any]]:
+    """The histories that `build` would write, one at a time. Give one of `preset`, `sessions` and `tokens`."""
+    from longmemgen.history.build import histories
+    from longmemgen.history.settings import BuildSettings
+
+    length = {"preset": preset, "sessions": sessions, "tokens": tokens}
+    settings = BuildSettings.of(
+        workspace, **length, seed=seed, limit=limit, questions=questions, origin=origin, mix=mix
+    )
+    return map(orjson.loads, histories(workspace, settings))
+
+
+def audit_dataset(dataset: AnyPath, *, key: AnyPath | None = None) -> dict[str, Any]:
+    """What `audit --json` prints. Faults in the dataset are listed under "errors", not raised."""
+    from longmemgen.audit.run import audit_file
+
+    return _as_printed(audit_file(Path(dataset), key_path=_path(key)).as_json())
+
+
+def evaluate_system(
+    system: MemorySystem | str,
+    dataset: AnyPath,
+    out: AnyPath,
+    *,
+    name: str | None = None,
+    budget: int | None = None,
+    tokenizer: str | None = None,
+    limit: int | None = None,
+    key: AnyPath | None = None,
+    reader: str | None = None,
+    judge: str | None = None,
+    base_url: str | None = None,
+) -> dict[str, Any]:
+    """Run a memory system, or one that `--system` can name, and give what `retrieve --json` prints.
+
+    The run is kept in the folder `out`, and the same call resumes it. `name` is what the run calls an object,
+    by default its class. With `reader` and `judge`, those models then answer and judge, and the result also
+    has "answer" and "judge", as those commands print them.
+    """
+    from longmemgen.evaluate.retrieve import Retrieval, retrieve
+    from longmemgen.evaluate.runs import RunFolder
+    from longmemgen.evaluate.systems.choice import SystemChoice
+
+    if judge and not reader:
+        raise BadInput("A judge needs answers. Name the model that writes them with reader=.")
+    run = RunFolder(Path(out))
+    job = Retrieval(Path(dataset), run, SystemChoice.of(system, name), budget, tokenizer, _path(key), limit)
+    stages: dict[str, Callable[[], dict[str, Any]]] = {}
+    if reader:
+        from longmemgen.evaluate.answer import Reader, answer
+        from longmemgen.evaluate.judging.judge import Judge, judge_file
+        from longmemgen.evaluate.models import ModelChoice
+
+        warn = logging.getLogger("longmemgen").warning
+        reading = Reader(ModelChoice.load("reader", None, warn, model=reader, base_url=base_url))
+        stages["answer"] = lambda: asyncio.run(answer(run, run.answers, reading, lambda: None))
+        if judge:
+            judging = Judge(ModelChoice.load("judge", None, warn, model=judge, base_url=base_url))
+            stages["judge"] = lambda: judge_file(judging, run.answers, None, None, run.judged, lambda: None)
+    return _as_printed(_outside_loop(lambda: retrieve(job) | {stage: do() for stage, do in stages.items()}))
+
+
+def score_run(
+    run: AnyPath, *, dataset: AnyPath | None = None, key: AnyPath | None = None, f1: bool = False
+) -> dict[str, Any]:
+    """What `score --json` prints, for a run's folder or for a judged file with its `dataset`."""
+    from longmemgen.evaluate.scoring.score import score_file, scored_file
+
+    path = scored_file(Path(run), f1=f1)
+    return _as_printed(score_file(path, _path(dataset), _path(key), f1=f1, prices=None))
+
+
+def _path(path: AnyPath | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _as_printed(result: dict[str, Any]) -> dict[str, Any]:
+    return dict(orjson.loads(orjson.dumps(result, default=str)))
+
+
+def _outside_loop(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """A run has its own event loop, which cannot start in a thread that runs one, as a notebook's does."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(work).result()
+    return work()
