@@ -35,7 +35,7 @@ def iter_histories(
     origin: Literal["generated", "imported", "all"] | None = None,
     mix: str | Mapping[str, int] | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """The histories that `build` would write, one at a time. Give one of `preset`, `sessions` and `tokens`."""
+    """The histories that `build` would write, one at a time. Give `preset`, `sessions` or `tokens`."""
     from longmemgen.history.build import histories
     from longmemgen.history.settings import BuildSettings
 

@@ -16,7 +16,7 @@ from longmemgen.reports.table import Table
 _COLOURS = (report.BLUE, report.ORANGE, report.GREEN, report.RED, report.SKY, report.PINK)
 _MARKERS = "os^Dv"
 
-Estimate = tuple[float | None, Sequence[float] | None]
+WithInterval = tuple[float | None, Sequence[float] | None]
 
 
 def write_score(path: Path, name: str, result: Figures) -> None:
@@ -67,22 +67,24 @@ def write_lengths(path: Path, result: Figures) -> None:
     )
 
 
-def _recall(point: Figures) -> Estimate:
+def _recall(point: Figures) -> WithInterval:
     return point["retrieval"]["recall_all@5"], point["retrieval"]["ci95"]["recall_all@5"]
 
 
-def _accuracy(rate: Figures) -> Estimate:
+def _accuracy(rate: Figures) -> WithInterval:
     return rate["accuracy"], rate["ci95"]
 
 
-def _with_errors(estimates: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]:
+def _with_errors(estimates: Sequence[WithInterval]) -> tuple[list[float], list[list[float]]]:
     known = [(value or 0.0, bounds or (0.0, 0.0)) for value, bounds in estimates]
     below = [max(0.0, value - bounds[0]) for value, bounds in known]
     above = [max(0.0, bounds[1] - value) for value, bounds in known]
     return [value for value, _ in known], [below, above]
 
 
-def _lines(points: Sequence[Figures], pick: Callable[[Figures], Estimate], label: str, axes: Axes) -> None:
+def _lines(
+    points: Sequence[Figures], pick: Callable[[Figures], WithInterval], label: str, axes: Axes
+) -> None:
     series = [(name, list(group)) for name, group in groupby(points, key=lambda point: point["series"])]
     for number, ((name, line), colour, marker) in enumerate(zip(series, cycle(_COLOURS), cycle(_MARKERS))):
         shift = 1.04 ** (number - (len(series) - 1) / 2)  # so that intervals do not hide each other
