@@ -50,7 +50,8 @@ class Cluster:
 
 @pytest.fixture
 def services(tmp_path, monkeypatch):
-    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("LONGMEMGEN_CACHE", str(tmp_path))
     with ExitStack() as stack:
         yield stack.enter_context(ManagedServer()), Cluster(tmp_path, stack)
 
@@ -68,7 +69,7 @@ def test_losing_a_worker_midway_changes_no_byte(run, services, tmp_path):
             cluster.workers[0].kill()
         return write(body)
 
-    assert prefect.answers(within=240)
+    assert prefect.wait()
     environment, dask = {"PREFECT_API_URL": prefect.api_url}, ["--dask", cluster.address()]
     with ChatServer(reply, latency=0.02) as one, ChatServer(reply, latency=0.02) as two:
         command = arguments(spread, one, "--base-url", two.url, *dask, prefect=True, **ORDER)
@@ -76,16 +77,35 @@ def test_losing_a_worker_midway_changes_no_byte(run, services, tmp_path):
     assert generated.code == 0, generated.err
     assert corpus_hash(spread) == corpus_hash(alone)
     assert min(len(one.requests), len(two.requests)) > len(clean.requests) / 5
-    assert len(one.requests) + len(two.requests) <= len(clean.requests) + CONCURRENCY
+    assert rows(spread / "corpus.db", "SELECT count(*) FROM calls") == [(len(clean.requests),)]
 
     assert run_process(*build, spread / "out.json", "--workspace", spread, *dask, env=environment).code == 0
     assert (spread / "out.json").read_bytes() == (alone / "out.json").read_bytes()
 
-    def shards():
+    def completed():
         found = rows(
-            tmp_path / "prefect/prefect.db", "SELECT name, state_type FROM task_run WHERE name LIKE 'shard%'"
+            tmp_path / "prefect/prefect.db", "SELECT name FROM task_run WHERE state_type = 'COMPLETED'"
         )
-        return found if all(state in ("COMPLETED", "CRASHED") for _, state in found) else []
+        return {name.split()[0] for (name,) in found}
 
-    recorded = wait_for(lambda: len(found := shards()) > 2 and found)
-    assert sorted(state for name, state in recorded if " of " not in name) == ["COMPLETED", "CRASHED"]
+    wait_for(lambda: completed() >= {"backgrounds", "questions", "evidence", "filler", "layouts"})
+
+
+def test_workers_keep_within_a_cap_and_a_resumed_run_repeats_no_call(run, tmp_path):
+    alone, spread = configured(tmp_path / "alone", SETTINGS), configured(tmp_path / "spread", SETTINGS)
+    with ChatServer(write) as clean:
+        spent = run(*arguments(alone, clean, "--json")).json["spent"]
+    cap = (spent["prompt_tokens"] + spent["output_tokens"]) * 3 // 4
+    with ExitStack() as stack, ChatServer(write, latency=0.05) as server:
+        command = arguments(spread, server, "--dask", Cluster(tmp_path, stack).address())
+        stopped = run_process(*command, "--max-tokens", cap)
+        assert (stopped.code, "Raise --max-tokens" in stopped.err) == (1, True)
+        [(calls, tokens)] = rows(
+            spread / "corpus.db", "SELECT count(*), sum(prompt_tokens + output_tokens) FROM calls"
+        )
+        assert calls == len(server.requests)
+        assert cap * 0.8 < tokens <= cap
+        assert run_process(*command).code == 0
+    assert len(server.requests) == len(clean.requests)
+    assert server.peak <= CONCURRENCY
+    assert corpus_hash(spread) == corpus_hash(alone)

@@ -57,7 +57,9 @@ def test_faults_and_twenty_kills_leave_the_corpus_of_a_clean_run(run, tmp_path):
     workspace = configured(tmp_path / "harried", LIMITS)
     # Real processes, forked from one that has done the imports.
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["longmemgen.cli.generate_output", "longmemgen.cli.main"])
+    processes.set_forkserver_preload(
+        ["longmemgen.cli.generate_output", "longmemgen.flows.launch", "longmemgen.cli.main"]
+    )
     codes, in_flight = [], Counter()
     with ChatServer(saboteur) as server:
         for _ in range(KILLS + 1):

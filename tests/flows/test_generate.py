@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.flows.generate import only_one
+from longmemgen.flows.generation import only_one
 from tests.support.chat_server import ChatServer, Completion, schema_of
 from tests.support.cli import COMMAND
 from tests.support.generation import arguments, configured, corpus_hash, fingerprint, rows, wait_for
@@ -170,7 +170,7 @@ def test_a_terminal_shows_rate_spend_yield_and_time_left_and_a_signal_stops_clea
 def test_benchmark_goes_from_the_ontology_to_three_files(run, server, tmp_path, monkeypatch):
     # Shorter than the real presets, which would take a thousand sessions.
     monkeypatch.setattr("longmemgen.history.settings.M_SESSIONS", 16)
-    monkeypatch.setattr("longmemgen.flows.benchmark.M_SESSIONS", 16)
+    monkeypatch.setattr("longmemgen.flows.building.M_SESSIONS", 16)
     monkeypatch.setattr("longmemgen.history.settings.S_TOKENS", 1500)
     workspace, out = configured(tmp_path / "workspace", '[build]\nscreen = "words"'), tmp_path / "out"
     result = run(*arguments(workspace, server, "--out", out, "--json", fillers=12, command="benchmark"))

@@ -6,12 +6,12 @@ from email.utils import formatdate
 import pytest
 
 from longmemgen.corpus.errors import BadInput, LongmemgenError
-from longmemgen.llm.cache import CallCache, Usage, usage
+from longmemgen.corpus.store.calls import CallCache, Usage, usage
 from longmemgen.llm.calls import Message, Request
 from longmemgen.llm.client import open_client
 from longmemgen.llm.faults import CapReached
-from longmemgen.llm.settings import Settings
-from longmemgen.llm.wire import retry_after
+from longmemgen.llm.settings import ClientSettings
+from longmemgen.llm.transport import retry_after
 from tests.support.chat_server import DROP, HANG, ChatServer, Completion, Http, error
 
 SCHEMA = {"title": "Draft", "type": "object", "properties": {"colour": {"type": "string"}}}
@@ -42,7 +42,9 @@ def ask(tmp_path, warnings):
         flags = {"base_url": server.url, "model": server.model, "backoff": 0.001} | flags
 
         async def go():
-            async with open_client(Settings.load(**flags), tmp_path / "calls.db", warnings.append) as client:
+            async with open_client(
+                ClientSettings.load(**flags), tmp_path / "calls.db", warnings.append
+            ) as client:
                 async with asyncio.TaskGroup() as group:
                     tasks = [group.create_task(client.complete(each)) for each in asked or [request()]]
                 return [task.result() for task in tasks]

@@ -1,16 +1,16 @@
 import pytest
 
 from longmemgen.corpus.errors import BadInput
-from longmemgen.llm.settings import Settings
+from longmemgen.llm.settings import ClientSettings
 
 
 def load(tmp_path, toml="", **flags):
     (tmp_path / "longmemgen.toml").write_text(toml)
-    return Settings.load(tmp_path, **flags)
+    return ClientSettings.load(tmp_path, **flags)
 
 
 def test_the_default_is_llama_on_a_local_vllm():
-    user = Settings.load().roles["user"]
+    user = ClientSettings.load().roles["user"]
     assert (user.model, user.base_url) == ("meta-llama/Llama-3.3-70B-Instruct", ("http://127.0.0.1:8000/v1",))
 
 
@@ -52,6 +52,6 @@ def test_a_wrong_setting_is_named_and_a_misplaced_key_is_not_shown(tmp_path, tom
 
 def test_settings_do_not_print_their_key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret\n")
-    settings = Settings.load()
+    settings = ClientSettings.load()
     assert settings.key("user") == "sk-secret"
     assert "sk-secret" not in repr(settings)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,11 +15,9 @@ from longmemgen.cli.workspace import stages
 from longmemgen.corpus.errors import BadInput
 
 if TYPE_CHECKING:
-    from longmemgen.corpus.workspace import Workspace
-    from longmemgen.history.index import OnProgress, OpenModel
+    from longmemgen.history.index import OnProgress
     from longmemgen.history.manifest import BuildManifest
     from longmemgen.history.settings import BuildSettings
-    from longmemgen.llm.model import Model
 
 app = typer.Typer()
 
@@ -76,10 +74,11 @@ def build(
 ) -> None:
     """Write a history for every ready question, in LongMemEval's format."""
     from longmemgen.corpus.workspace import Workspace
-    from longmemgen.flows.build import run_build
-    from longmemgen.history import build as history
+    from longmemgen.flows.display import Display, shown_on
+    from longmemgen.flows.launch import run_build
     from longmemgen.history.manifest import read_manifest, summary
     from longmemgen.history.settings import BuildSettings
+    from longmemgen.llm.settings import ClientSettings, ModelFlags
 
     space = Workspace.open(workspace)
     length = {"preset": preset, "sessions": sessions, "tokens": tokens}
@@ -87,25 +86,16 @@ def build(
     rest |= {"tokenizer": tokenizer, "embedder": embedder, "seed": seed, "blind": blind or None}
     like = read_manifest(from_manifest) if from_manifest else None
     settings = _repeat(like, length, rest) if like else BuildSettings.of(space, **length, **rest)
-    ask = None
+    models = ModelFlags(base_url=base_url, model=model, concurrency=concurrency)
     if settings.screen == "model":
-        flags = {"base_url": base_url, "model": settings.screen_model or model, "concurrency": concurrency}
-        settings, ask = with_screen_model(space, settings, flags)
+        ClientSettings.load(workspace, **models.model_dump())  # refuses a key before Prefect could store it
     elif base_url or model:
         raise BadInput(
             "A build calls a model only with `--screen model`. Add that, or drop the model's flags."
         )
 
-    with _progress(settings) as progress:
-        manifest = run_build(
-            lambda shards: history.build(
-                space, out, settings, progress=progress, map_shards=shards, ask=ask, like=like
-            ),
-            dask=dask,
-            name=out.name,
-            summary=lambda done: summary(done, out),
-            warn=note,
-        )
+    with _progress(settings) as progress, shown_on(Display(note, building=progress)):
+        manifest = run_build(out, settings, workspace, models, dask, from_manifest)
     if as_json:
         print_json({"out": out, **manifest.model_dump(mode="json", exclude={"corpus": {"questions"}})})
         return
@@ -122,25 +112,6 @@ def _repeat(like: BuildManifest, length: dict[str, Any], rest: dict[str, Any]) -
             flag = "--question" if name == "questions" else f"--{name}"
             raise BadInput(f"{flag} differs from the manifest. Drop it, or build without --from-manifest.")
     return was.changed(**length) if any(value is not None for value in length.values()) else was
-
-
-def with_screen_model(
-    space: Workspace, settings: BuildSettings, flags: dict[str, Any]
-) -> tuple[BuildSettings, OpenModel]:
-    from longmemgen.llm.settings import Settings as ModelSettings
-
-    server = ModelSettings.load(space.root, role="checker", **flags)
-
-    @asynccontextmanager
-    async def ask() -> AsyncIterator[Model]:
-        from longmemgen.llm.client import open_client
-        from longmemgen.llm.model import Model
-        from longmemgen.llm.prompts import Prompts
-
-        async with open_client(server, space.database, note) as client:
-            yield Model(client, Prompts.load(space.root))
-
-    return settings.changed(screen_model=server.roles["checker"].model), ask
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """`generate` and `benchmark`."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,6 +17,9 @@ from longmemgen.cli.model_options import (
     ModelOption,
     TimeoutOption,
 )
+
+if TYPE_CHECKING:
+    from longmemgen.generate.plan import Order
 
 app = typer.Typer()
 
@@ -76,20 +80,20 @@ def generate(
     """Write questions, evidence and filler with a model, as far as review allows. Run it again to go on."""
     if not (questions or fillers or stand_ins):
         raise typer.BadParameter("Say what to make, such as --questions 500 --fillers 1000.")
-    from longmemgen.cli.generate_output import carry_out, print_quote
-    from longmemgen.corpus.workspace import Workspace
-    from longmemgen.flows import generate as flow
     from longmemgen.generate.plan import Order
-    from longmemgen.llm.settings import Settings
 
-    limits = {"concurrency": concurrency, "timeout": timeout, "max_tokens": max_tokens, "max_cost": max_cost}
-    settings = Settings.load(workspace, base_url=base_url, model=model, role=None, **limits)
+    flags = {"concurrency": concurrency, "timeout": timeout, "max_tokens": max_tokens, "max_cost": max_cost}
     order = Order(questions, fillers, stand_ins, review.value, seed)
-    run = flow.Run(Workspace.open_or_create(workspace), order, settings, dask, prefect)
-    if estimate:
-        print_quote(run, as_json)
-    else:
-        carry_out(run, lambda watch: flow.generate(run, watch, note), as_json)
+    _run(
+        order,
+        None,
+        workspace,
+        {"base_url": base_url, "model": model, **flags},
+        dask,
+        prefect,
+        estimate,
+        as_json,
+    )
 
 
 @app.command()
@@ -115,22 +119,45 @@ def benchmark(
     as_json: JsonOption = False,
 ) -> None:
     """Generate, and once review allows, build the oracle, S and M files. Run it again to go on."""
-    from longmemgen.cli.generate_output import carry_out, print_quote
     from longmemgen.corpus.workspace import Workspace
-    from longmemgen.flows import benchmark as flow
-    from longmemgen.flows.generate import Run
+    from longmemgen.flows.building import stand_ins_for_m
     from longmemgen.generate.plan import Order
-    from longmemgen.llm.settings import Settings
 
-    limits = {"concurrency": concurrency, "timeout": timeout, "max_tokens": max_tokens, "max_cost": max_cost}
-    settings = Settings.load(workspace, base_url=base_url, model=model, role=None, **limits)
-    opened = Workspace.open_or_create(workspace)
-    if stand_ins is None:
-        stand_ins = flow.stand_ins_for_m(opened)
-        if stand_ins:
-            note(f"M needs {stand_ins} stand-ins each for ShareGPT and UltraChat, or `make fillers` first.")
-    run = Run(opened, Order(questions, fillers, stand_ins, review.value, seed), settings, dask, prefect)
+    if stand_ins is None and (stand_ins := stand_ins_for_m(Workspace.open_or_create(workspace))):
+        note(f"M needs {stand_ins} stand-ins each for ShareGPT and UltraChat, or `make fillers` first.")
+    flags = {"concurrency": concurrency, "timeout": timeout, "max_tokens": max_tokens, "max_cost": max_cost}
+    order = Order(questions, fillers, stand_ins, review.value, seed)
+    _run(
+        order,
+        out,
+        workspace,
+        {"base_url": base_url, "model": model, **flags},
+        dask,
+        prefect,
+        estimate,
+        as_json,
+    )
+
+
+def _run(
+    order: "Order",
+    out: Path | None,
+    root: Path,
+    flags: dict[str, Any],
+    dask: str | None,
+    prefect: bool,
+    estimate: bool,
+    as_json: bool,
+) -> None:
+    from longmemgen.cli.generate_output import carry_out, print_quote
+    from longmemgen.flows.cost import quote
+    from longmemgen.flows.launch import run_benchmark, run_generate
+    from longmemgen.llm.settings import ClientSettings, ModelFlags
+
+    # First, so that a key in an address is refused before Prefect could store it.
+    settings = ClientSettings.load(root, **flags)
     if estimate:
-        print_quote(run, as_json)
-    else:
-        carry_out(run, lambda watch: flow.benchmark(run, out, watch, note), as_json)
+        print_quote(quote(order, root, settings), as_json)
+        return
+    flow = partial(run_benchmark, order, out) if out else partial(run_generate, order)
+    carry_out(partial(flow, root, ModelFlags(**flags), dask, prefect), order, root, as_json)

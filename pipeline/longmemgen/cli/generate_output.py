@@ -4,25 +4,26 @@ import shlex
 import signal
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 
 import typer
 
 from longmemgen.cli.common import DEFAULT_WORKSPACE, WAITING_FOR_REVIEW, note, print_json, print_table, say
 from longmemgen.cli.generate_progress import GenerationProgress
-from longmemgen.flows.cost import quote, total
-from longmemgen.flows.generate import Run
-from longmemgen.flows.generation import Watcher
-from longmemgen.flows.report import Report, money
+from longmemgen.flows.cost import RoleCost, total
+from longmemgen.flows.display import Display, shown_on
+from longmemgen.flows.report import GenerationReport, money
+from longmemgen.generate.plan import Order
 
 _EXIT_CODES = {"done": 0, "waiting": WAITING_FOR_REVIEW, "unfilled": 1}
 _INTERRUPTED = 130
 
 
-def carry_out(run: Run, flow: Callable[[Watcher], Report], as_json: bool) -> None:
+def carry_out(flow: Callable[[], GenerationReport], order: Order, root: Path, as_json: bool) -> None:
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with GenerationProgress() as progress:
-            report = flow(progress)
+        with GenerationProgress() as progress, shown_on(Display(note, progress)):
+            report = flow()
     except KeyboardInterrupt:
         note("Interrupted. Everything is saved, and the same command goes on.")
         if as_json:
@@ -39,33 +40,29 @@ def carry_out(run: Run, flow: Callable[[Watcher], Report], as_json: bool) -> Non
             say(line)
     for problem in report.summary.problems:
         note(problem)
-    if advice := _what_next(run, report):
+    if advice := _what_next(report, order, root):
         (note if as_json else say)(advice)
     raise typer.Exit(_EXIT_CODES[report.status])
 
 
-def _what_next(run: Run, report: Report) -> str | None:
-    root, summary = run.workspace.root, report.summary
+def _what_next(report: GenerationReport, order: Order, root: Path) -> str | None:
     where = "" if root == DEFAULT_WORKSPACE else f" --workspace {shlex.quote(str(root))}"
-    if report.status == "done" and summary.ready and not report.files:
+    if report.status == "done" and report.summary.ready and not report.files:
         return f"Next: longmemgen build --preset oracle --out oracle.json{where}"
     if report.status != "waiting":
         return None
-    counts = {"question": summary.questions_waiting, "session": summary.sessions_waiting}
-    waiting = " and ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n)
     lines = [
-        f"Waiting for review: {waiting}. Review in the browser or the terminal:",
+        f"{report.waiting()} Review in the browser or the terminal:",
         f"  longmemgen review serve{where}",
         f"  longmemgen review list{where}",
         "Then run the same command again.",
     ]
-    if run.order.review == "human":
+    if order.review == "human":
         lines[-1] += " With --review auto, it accepts what passes the checks."
     return "\n".join(lines)
 
 
-def print_quote(run: Run, as_json: bool) -> None:
-    lines = quote(run)
+def print_quote(lines: dict[str, RoleCost], as_json: bool) -> None:
     sums = total(lines)
     roles = {role: asdict(line) for role, line in lines.items()}
     if as_json:

@@ -11,9 +11,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from rich.text import Text
 
 from longmemgen.cli.common import err, note
+from longmemgen.corpus.store.calls import Usage
 from longmemgen.flows.report import money, share_kept
 from longmemgen.generate.plan import Planner
-from longmemgen.llm.cache import Usage
 from longmemgen.llm.dispatch import Dispatcher
 
 _LOG_SECONDS = 30
@@ -76,7 +76,7 @@ def _calls_left(planner: Planner) -> float:
     """Up to the next gate."""
     left = {name: max(0, stage.total - stage.done) for name, stage in planner.progress().items()}
     sessions = left["evidence"] + left["filler"] + left["stand-ins"]
-    if planner.desk.order.review == "auto":
+    if planner.context.order.review == "auto":
         sessions += left["questions"] * _SESSIONS_PER_QUESTION
-    settings = planner.desk.settings
+    settings = planner.context.settings
     return left["backgrounds"] + left["questions"] + sessions * (settings.min_rounds + settings.max_rounds)

@@ -1,4 +1,4 @@
-"""Flags of the commands that call a model. Pass them to `Settings.load` under their own names."""
+"""Flags of the commands that call a model. Pass them to `ClientSettings.load` under their own names."""
 
 from typing import Annotated
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from longmemgen.cli.build import MIX_HELP, option, with_screen_model
+from longmemgen.cli.build import MIX_HELP, option
 from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, note, print_json, say
 from longmemgen.cli.workspace import stages
 from longmemgen.corpus.errors import BadInput
@@ -79,7 +79,10 @@ def publish(
         previous=previous,
     )
     if settings.screen == "model":
-        settings, ask = with_screen_model(space, settings, {})
+        from longmemgen.flows.building import with_screen_model
+        from longmemgen.llm.settings import ModelFlags
+
+        settings, ask = with_screen_model(space, settings, ModelFlags())
     from longmemgen.publish.release import Publisher
 
     warnings: list[str] = []

@@ -44,10 +44,12 @@ def serve_model(
 ) -> None:
     """Set up a model server and run it until Ctrl-C."""
     from longmemgen.llm.servers import llamacpp, vllm
-    from longmemgen.llm.servers.process import Options, serve
+    from longmemgen.llm.servers.process import ServerOptions, serve
     from longmemgen.llm.servers.tools import Tools
 
-    options = Options(model, host, port, context, slots, threads, tensor_parallel_size, tuple(extra or ()))
+    options = ServerOptions(
+        model, host, port, context, slots, threads, tensor_parallel_size, tuple(extra or ())
+    )
     launch = (vllm if engine is Engine.VLLM else llamacpp).prepare(options, Tools(note))
 
     def ready() -> None:

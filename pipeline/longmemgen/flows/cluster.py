@@ -1,77 +1,86 @@
-"""A Dask cluster, started here or already running, reached through prefect-dask."""
+"""A Dask cluster, started here or already running, reached through Prefect's Dask task runner."""
 
+import asyncio
 import logging
 import socket
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 import dask
 import distributed
+from prefect.settings import get_current_settings
 from prefect_dask import DaskTaskRunner
 
 from longmemgen import __version__
 from longmemgen.corpus.errors import BadInput, LongmemgenError
-from longmemgen.flows.steps import Steps, Warn
-
-S = TypeVar("S")
-R = TypeVar("R")
+from longmemgen.flows.display import display
+from longmemgen.flows.shards import Shard
 
 _CONNECT_SECONDS = 10
-WORKER_WAIT_SECONDS = 120
+_WORKER_WAIT_SECONDS = 120
 _LOCAL = {"host": "127.0.0.1", "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
 
 
 @dataclass(frozen=True)
 class Cluster:
+    """Dask runs the shards of a lost worker again."""
+
     client: Any
-    steps: Steps
+    threads: int
+    recorded: bool  # whether the workers can reach Prefect's server
 
-    def submit(self, name: str, work: Callable[..., Any], *values: Any, worker: str | None = None) -> Any:
-        key = f"longmemgen-{uuid4().hex}"
-        return self.client.submit(self.steps.as_task(name, work), *values, key=key, workers=worker)
-
-    def spread(self, work: Callable[[S], R], shards: Sequence[S]) -> Iterator[R]:
-        """An ordered `map`. Dask runs the shards of a lost worker again."""
-        futures = [
-            self.submit(f"shard {number} of {len(shards)}", _run_shard, _Sealed(work, shard))
-            for number, shard in enumerate(shards, 1)
-        ]
+    def map(self, task: Callable[[Shard], Any], shards: Sequence[Shard]) -> Iterator[Any]:
+        futures = [self._submit(task, shard) for shard in shards]
         while futures:
-            try:
-                yield futures.pop(0).result()
-            except (distributed.KilledWorker, distributed.CancelledError) as error:
+            yield _result(futures.pop(0))
+
+    async def result(self, task: Callable[[Shard], Any], shard: Shard) -> Any:
+        future, loop, ended = self._submit(task, shard), asyncio.get_running_loop(), asyncio.Event()
+        future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(ended.set))
+        alone = 0
+        while not future.done():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(ended.wait(), 1)
+            alone = 0 if future.done() or self.client.nthreads() else alone + 1
+            if alone > _WORKER_WAIT_SECONDS:
                 raise LongmemgenError(
-                    f"Dask gave up on a shard ({type(error).__name__}). "
-                    "Check the scheduler and the workers' memory, and run again."
-                ) from None
+                    "The Dask cluster has no free worker. Start one and run again to go on."
+                )
+        return _result(future)
+
+    def _submit(self, task: Callable[[Shard], Any], shard: Shard) -> Any:
+        work = task if self.recorded else getattr(task, "fn", task)
+        return self.client.submit(work, shard, key=f"longmemgen-{uuid4().hex}")
 
 
-class _Sealed:
-    """Keeps Prefect and Dask from searching a large argument for futures."""
-
-    def __init__(self, work: Callable[[Any], Any], shard: Any) -> None:
-        self.work, self.shard = work, shard
-
-
-def _run_shard(sealed: _Sealed) -> Any:
-    return sealed.work(sealed.shard)
+def _result(future: Any) -> Any:
+    try:
+        return future.result()
+    except (distributed.KilledWorker, distributed.CancelledError) as error:
+        raise LongmemgenError(
+            f"Dask gave up on a shard ({type(error).__name__}). "
+            "Check the scheduler and the workers' memory, and run again."
+        ) from None
 
 
 @contextmanager
-def open_cluster(address: str, steps: Steps, warn: Warn) -> Iterator[Cluster]:
+def open_cluster(address: str) -> Iterator[Cluster]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
-        client = _connect(address, stack, warn)
-        if steps.loopback_only and _has_far_workers(client):
-            warn("Set PREFECT_API_URL to a server that other machines can reach, to see their tasks.")
-            steps = Steps()
-        yield Cluster(client, steps)
+        client = _connect(address, stack)
+        loopback = urlsplit(get_current_settings().api.url or "").hostname in ("127.0.0.1", "localhost")
+        if cut_off := loopback and _has_far_workers(client):
+            display().warn(
+                "Set PREFECT_API_URL to a server that other machines can reach, to see their tasks."
+            )
+        yield Cluster(client, max(1, sum(client.nthreads().values())), recorded=not cut_off)
 
 
-def _connect(address: str, stack: ExitStack, warn: Warn) -> Any:
+def _connect(address: str, stack: ExitStack) -> Any:
     if address.lower() == "local":
         # Workers would otherwise print each task's log over the progress bars.
         quiet = {"distributed.nanny.pre-spawn-environ.PREFECT_LOGGING_LEVEL": "CRITICAL"}
@@ -90,9 +99,9 @@ def _connect(address: str, stack: ExitStack, warn: Warn) -> Any:
             f"No Dask scheduler answers at {address}. Start it, or use --dask local."
         ) from None
     if not client.nthreads():
-        warn(f"Waiting for a worker to join {address}.")
+        display().warn(f"Waiting for a worker to join {address}.")
     try:
-        client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+        client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
     except TimeoutError:
         raise LongmemgenError(
             f"No worker joined {address}. Start one with `dask worker {address}`."

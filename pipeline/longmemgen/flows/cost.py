@@ -1,17 +1,23 @@
 """What a run should cost, before anything is spent."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from longmemgen.flows.generate import Run
+from longmemgen.corpus.store.calls import usage
+from longmemgen.corpus.store.rehearsal import rehearsal
+from longmemgen.corpus.workspace import Workspace
+from longmemgen.flows.generation import only_one
 from longmemgen.generate.estimate import estimate
-from longmemgen.generate.plan import Planner
-from longmemgen.llm.cache import usage
+from longmemgen.generate.plan import Order, Planner
 from longmemgen.llm.prompts import Prompts
+from longmemgen.llm.settings import ClientSettings
 
 
 @dataclass(frozen=True)
-class Line:
+class RoleCost:
     model: str
     calls: int
     prompt_tokens: int
@@ -19,24 +25,31 @@ class Line:
     cost: float | None
 
 
-def quote(run: Run) -> dict[str, Line]:
+@contextmanager
+def _rehearsed(order: Order, root: Path) -> Iterator[Planner]:
+    """Planning drops drafts whose prompts have changed, which only a real run may do."""
+    workspace, prompts = Workspace.open_or_create(root), Prompts.load(root)
+    with workspace.store() as store, rehearsal(store):
+        yield Planner(workspace, store, prompts, order)
+
+
+def has_work(order: Order, root: Path) -> bool:
+    with only_one(Workspace.open_or_create(root)), _rehearsed(order, root) as planner:
+        return planner.take() is not None
+
+
+def quote(order: Order, root: Path, models: ClientSettings) -> dict[str, RoleCost]:
     """By role. It changes nothing in the workspace."""
-    prompts = Prompts.load(run.workspace.root)
-    with run.workspace.store() as store:
-        # Planning drops drafts whose prompts have changed, which only a real run may do.
-        store.db.execute("BEGIN IMMEDIATE")
-        try:
-            roles = estimate(Planner(run.workspace, store, prompts, run.order), usage(store.db, "prompt"))
-        finally:
-            store.db.rollback()
+    with _rehearsed(order, root) as planner:
+        roles = estimate(planner, usage(planner.store.db, "prompt"))
     lines = {}
     for role, used in roles.items():
-        settings, tokens = run.settings.roles[role], (used.prompt_tokens, used.output_tokens)
-        lines[str(role)] = Line(settings.model, used.calls, *tokens, settings.cost(*tokens))
+        settings, tokens = models.roles[role], (used.prompt_tokens, used.output_tokens)
+        lines[str(role)] = RoleCost(settings.model, used.calls, *tokens, settings.cost(*tokens))
     return lines
 
 
-def total(lines: dict[str, Line]) -> dict[str, Any]:
+def total(lines: dict[str, RoleCost]) -> dict[str, Any]:
     """The cost is None unless every role has prices."""
     sums = {
         name: sum(getattr(line, name) for line in lines.values())

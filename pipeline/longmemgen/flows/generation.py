@@ -1,175 +1,186 @@
-"""Runs the planner's jobs, starting one whenever another ends, so that the servers stay full."""
+"""Deals the planner's jobs into shards, and keeps enough of them in flight that the servers stay full."""
 
 import asyncio
-import queue
-import threading
+import signal
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from concurrent.futures import Future
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from contextvars import copy_context
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
-from longmemgen.flows.steps import Warn
-from longmemgen.generate.plan import Job, Planner
+from filelock import FileLock, Timeout
+
+from longmemgen.corpus.errors import LongmemgenError
+from longmemgen.corpus.workspace import Workspace
+from longmemgen.flows.display import display
+from longmemgen.flows.report import GenerationReport
+from longmemgen.flows.shards import Shard, run_all, run_shard
+from longmemgen.generate.plan import STAGES, Job, Order, Outcome, Planner
 from longmemgen.llm.calls import ModelRole
 from longmemgen.llm.client import Client, open_client
-from longmemgen.llm.dispatch import Dispatcher
+from longmemgen.llm.faults import NotCached
 from longmemgen.llm.model import Model
 from longmemgen.llm.prompts import Prompts
-from longmemgen.llm.settings import Settings
+from longmemgen.llm.settings import ClientSettings, ModelFlags
 
-# A Prefect task costs as much as several calls do, so one stands for many jobs.
-BATCH = 100
+StageTask = Callable[[Shard], Awaitable[Any]]
+Finish = Callable[[Job, Outcome | None], None]  # None leaves the job for a later run
+
 _TICK_SECONDS = 0.5
-
-RunJob = Callable[[Job], Awaitable[Any]]
-Executor = Callable[[Client, Prompts], AbstractAsyncContextManager[RunJob]]
-
-
-class Watcher(Protocol):
-    def __call__(self, planner: Planner, dispatcher: Dispatcher) -> None: ...
+# A Prefect task costs as much as several calls do, so one holds many jobs.
+_SHARD_JOBS = 64
 
 
-@asynccontextmanager
-async def in_process(client: Client, prompts: Prompts) -> AsyncIterator[RunJob]:
-    model = Model(client, prompts)
-    yield lambda job: job.run(model)
+class ShardRunner(Protocol):
+    width: int  # jobs that keep the servers full
+    size: int  # jobs to deal at a time
+
+    async def run(self, task: StageTask, name: str, jobs: Sequence[Job], finish: Finish) -> None: ...
 
 
-@dataclass(eq=False)
-class Batch:
-    """Consecutive jobs of one stage, for the record. No job waits for its batch."""
+class LocalRunner:
+    """Shards share this process's client, and each job is saved as it ends: none waits for its shard."""
 
-    name: str
-    jobs: list[str] = field(default_factory=list)
-    finished: int = 0
-    done: Future[str] = field(default_factory=Future)
+    def __init__(self, client: Client, prompts: Prompts, capacity: int) -> None:
+        # Spare jobs have a call ready the moment that a slot comes free.
+        self.width, self.size = capacity + capacity // 8, _SHARD_JOBS
+        self._model, self._turn = Model(client, prompts), asyncio.Semaphore(self.width)
 
-    def close(self, error: BaseException | None = None) -> None:
-        if error and self.finished < len(self.jobs):
-            self.done.set_exception(RuntimeError(f"Stopped after {self.finished} jobs. {error}"))
-        else:
-            self.done.set_result(f"{self.finished} jobs: {', '.join(self.jobs)}")
+    async def run(self, task: StageTask, name: str, jobs: Sequence[Job], finish: Finish) -> None:
+        async def run_job(job: Job) -> None:
+            outcome = None
+            async with self._turn:
+                with suppress(NotCached):
+                    outcome = await job.run(self._model)
+            finish(job, outcome)
+
+        await task(Shard(name, partial(run_all, run_job), jobs))
 
 
-@dataclass(eq=False)
-class Generation:
-    """Works in a thread of its own, so that it need not wait for Prefect's server to start."""
+def fill_order(
+    order: Order,
+    root: Path,
+    models: ModelFlags,
+    dask: str | None = None,
+    tasks: Mapping[str, StageTask] | None = None,
+    on_end: Callable[[GenerationReport], None] = lambda _: None,
+) -> GenerationReport:
+    """Go as far as review allows. `tasks` has one for each stage, and `on_end` hears of a failed run too."""
+    settings = ClientSettings.load(root, **models.model_dump())
+    workspace, prompts = Workspace.open_or_create(root), Prompts.load(root)
+    with only_one(workspace), workspace.store(durable=False) as store, ExitStack() as stack:
+        runner: Callable[[Client, Prompts, int], ShardRunner] = LocalRunner
+        if dask:
+            from longmemgen.flows.cluster import open_cluster
+            from longmemgen.flows.remote import RemoteRunner
 
+            runner = partial(RemoteRunner, stack.enter_context(open_cluster(dask)))
+        planner = Planner(workspace, store, prompts, order)
+
+        async def fill() -> GenerationReport:
+            async with open_client(settings, workspace.database, display().warn) as client:
+                try:
+                    if first := planner.take():
+                        capacity = await _meet_models(planner, client, order)
+                        chosen = tasks or dict.fromkeys(STAGES, run_shard)
+                        await _Dealer(planner, client, runner(client, prompts, capacity), chosen).deal(first)
+                except LongmemgenError:
+                    on_end(GenerationReport.of(planner, client, stopped=True))
+                    raise
+                return GenerationReport.of(planner, client)
+
+        report = _run_loop(fill())
+    on_end(report)
+    return report
+
+
+def _run_loop(work: Coroutine[Any, Any, GenerationReport]) -> GenerationReport:
+    """The handlers of SIGTERM, ours and Prefect's, raise. They must wait until the loop has wound down."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        with asyncio.Runner() as runner, suppress(asyncio.CancelledError):
+            task = runner.get_loop().create_task(work)
+            with suppress(RuntimeError):  # outside the main thread
+                runner.get_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+            return runner.run(asyncio.wait_for(task, None))
+    finally:
+        if signal.getsignal(signal.SIGTERM) != handler:
+            signal.signal(signal.SIGTERM, handler)
+    signal.raise_signal(signal.SIGTERM)
+    raise KeyboardInterrupt
+
+
+async def _meet_models(planner: Planner, client: Client, order: Order) -> int:
+    """Note which models write, and give the calls at once that their servers take."""
+    roles: list[ModelRole] = ["background", "question", "user", "assistant", "checker"]
+    roles += ["stand_in"] if order.stand_ins else []
+    noted = planner.store.meta("generation", {})
+    models = noted.get("models", {}) | {role: client.model_name(role) for role in roles}
+    planner.store.set_meta("generation", noted | {"models": models})
+    return await client.dispatcher.capacity(roles)
+
+
+@dataclass
+class _Dealer:
     planner: Planner
-    prompts: Prompts
-    settings: Settings
-    roles: tuple[ModelRole, ...]
-    calls: Path
-    warn: Warn
-    watch: Watcher
+    client: Client
+    runner: ShardRunner
+    tasks: Mapping[str, StageTask]
 
     def __post_init__(self) -> None:
-        self.done: Future[None] = Future()
-        self.dispatcher: Dispatcher | None = None
-        self.jobs: Counter[str] = Counter()
-        self._latest: dict[str, Batch] = {}
-        self._open: set[Batch] = set()
-        self._new_batches: queue.SimpleQueue[Batch | None] = queue.SimpleQueue()
-        self._stopping = threading.Event()
-        self._thread: threading.Thread | None = None
+        self._running, self._shards = 0, Counter[str]()
+        self._finished = asyncio.Event()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-
-    def start(self, executor: Executor = in_process) -> None:
-        # The context holds the flow run and its server's address, which tasks on Dask must inherit.
-        self._thread = threading.Thread(target=copy_context().run, args=(self._work, executor), daemon=True)
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        if self._thread:
-            self._thread.join()
-
-    def batches(self) -> Iterator[Batch]:
-        """Each batch as it begins, until the work ends."""
-        return iter(self._new_batches.get, None)
-
-    def _work(self, executor: Executor) -> None:
-        error = None
+    async def deal(self, first: Job) -> None:
         try:
-            asyncio.run(self._connect(executor))
-        except BaseException as failure:
-            error = failure
-        for batch in self._open:
-            batch.close(error)
-        self.done.set_exception(error) if error else self.done.set_result(None)
-        self._new_batches.put(None)
+            async with asyncio.TaskGroup() as group:
+                showing = group.create_task(self._show())
+                self._start(group, [first, *self._take()])
+                while self._running:
+                    while self._running < self.runner.width and (jobs := self._take()):
+                        self._start(group, jobs)
+                    await self._finished.wait()
+                    self._finished.clear()
+                    if not self._running:
+                        self._start(group, self._take())
+                showing.cancel()
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
 
-    async def _connect(self, executor: Executor) -> None:
-        async with open_client(self.settings, self.calls, self.warn) as client:
-            self.dispatcher = client.dispatcher
-            work = asyncio.create_task(self._drive(client, executor))
-            while not work.done():
-                await asyncio.wait([work], timeout=_TICK_SECONDS)
-                self.watch(self.planner, client.dispatcher)
-                if self._stopping.is_set():
-                    work.cancel("Interrupted.")
-                    break
-            await work
+    def _take(self) -> list[Job]:
+        return list(islice(iter(self.planner.take, None), self.runner.size))
 
-    async def _drive(self, client: Client, executor: Executor) -> None:
-        if (first := self.planner.take()) is None:
-            return
-        self._note_models(client)
-        capacity = await client.dispatcher.capacity(self.roles)
-        # A few spare jobs have a call ready the moment that a slot comes free.
-        width = capacity + capacity // 8
-        running: dict[asyncio.Future[Any], tuple[Job, Batch]] = {}
-        ended: asyncio.Queue[asyncio.Future[Any]] = asyncio.Queue()
-        async with executor(client, self.prompts) as run_job:
+    def _start(self, group: asyncio.TaskGroup, jobs: list[Job]) -> None:
+        self._running += len(jobs)
+        for stage in dict.fromkeys(job.stage for job in jobs):
+            self._shards[stage] += 1
+            name, shard = f"{stage} {self._shards[stage]}", [job for job in jobs if job.stage == stage]
+            group.create_task(self.runner.run(self.tasks[stage], name, shard, self._finish))
 
-            def begin(job: Job) -> None:
-                task = asyncio.ensure_future(run_job(job))
-                task.add_done_callback(ended.put_nowait)
-                running[task] = job, self._enter(job)
+    def _finish(self, job: Job, outcome: Outcome | None) -> None:
+        if outcome is not None:
+            self.planner.finish(job, outcome)
+        self._running -= 1
+        self._finished.set()
 
-            try:
-                begin(first)
-                while True:
-                    while len(running) < width and (job := self.planner.take()) is not None:
-                        begin(job)
-                    if not running:
-                        return
-                    task = await ended.get()
-                    job, batch = running.pop(task)
-                    self.planner.finish(job, task.result())
-                    self._leave(batch)
-            finally:
-                for task in running:
-                    task.cancel()
-                with suppress(asyncio.CancelledError):
-                    await asyncio.gather(*running, return_exceptions=True)
+    async def _show(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            display().generating(self.planner, self.client.dispatcher)
 
-    def _note_models(self, client: Client) -> None:
-        store = self.planner.desk.store
-        noted = store.meta("generation", {})
-        models = noted.get("models", {}) | {role: client.model_name(role) for role in self.roles}
-        store.set_meta("generation", noted | {"models": models})
 
-    def _enter(self, job: Job) -> Batch:
-        if self.jobs[job.stage] % BATCH == 0:
-            batch = self._latest[job.stage] = Batch(f"{job.stage} {self.jobs[job.stage] // BATCH + 1}")
-            self._open.add(batch)
-            self._new_batches.put(batch)
-        self.jobs[job.stage] += 1
-        self._latest[job.stage].jobs.append(job.name)
-        return self._latest[job.stage]
-
-    def _leave(self, batch: Batch) -> None:
-        batch.finished += 1
-        if batch.finished == BATCH:
-            self._open.remove(batch)
-            batch.close()
+@contextmanager
+def only_one(workspace: Workspace) -> Iterator[None]:
+    """The system drops the lock with the process, so a killed run leaves none behind."""
+    try:
+        held = FileLock(workspace.root / ".generate.lock").acquire(blocking=False)
+    except Timeout:
+        raise LongmemgenError(
+            f"Another `generate` is already running on {workspace.root}. "
+            "Wait for it, stop it, or name another --workspace."
+        ) from None
+    with held:
+        yield

@@ -5,12 +5,14 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import urllib.request
-from pathlib import Path
+from contextlib import suppress
 from typing import Self
 
-from platformdirs import user_cache_path
+from longmemgen.llm.folders import cache_folder
 
+_START_SECONDS = 300
 _ENVIRONMENT = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -18,7 +20,7 @@ _ENVIRONMENT = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
-    # It shares the user's Prefect database, whose deployments are not its business.
+    # It runs no deployments.
     "PREFECT_SERVER_SERVICES_SCHEDULER_ENABLED": "false",
     "PREFECT_SERVER_SERVICES_LATE_RUNS_ENABLED": "false",
     "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
@@ -30,7 +32,10 @@ class ManagedServer:
     """Starts in the background, and stops when its standard input closes, as it does on `kill -9` too."""
 
     def __init__(self) -> None:
-        self.log = user_cache_path("longmemgen", ensure_exists=True) / "prefect-server.log"
+        self.home, self.log = cache_folder() / "prefect", cache_folder() / "prefect-server.log"
+        # The user's own settings could name their database, which must not be migrated or written to.
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+        self.home.mkdir(exist_ok=True)
         with socket.create_server(("127.0.0.1", 0)) as listener, self.log.open("wb") as log:
             self.ui_url = f"http://127.0.0.1:{listener.getsockname()[1]}"
             self.api_url = f"{self.ui_url}/api"
@@ -41,7 +46,10 @@ class ManagedServer:
                 stderr=log,
                 pass_fds=[listener.fileno()],
                 start_new_session=True,  # so that Ctrl-C leaves it up to record how the run ended
-                env=os.environ | _ENVIRONMENT | {"PREFECT_UI_API_URL": self.api_url},
+                cwd=self.home,  # away from any .env or prefect.toml
+                env=inherited
+                | _ENVIRONMENT
+                | {"PREFECT_HOME": str(self.home), "PREFECT_UI_API_URL": self.api_url},
             )
 
     def __enter__(self) -> Self:
@@ -54,17 +62,15 @@ class ManagedServer:
             self._process.kill()
             self._process.wait()
 
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
-
-    def answers(self, within: float) -> bool:
+    def wait(self) -> bool:
+        """Until it answers, or has failed to start."""
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            with direct.open(f"{self.api_url}/health", timeout=within):
+        deadline = time.monotonic() + _START_SECONDS
+        while self._process.poll() is None and time.monotonic() < deadline:
+            with suppress(OSError), direct.open(f"{self.api_url}/health", timeout=1):
                 return True
-        except OSError:
-            return False
+            time.sleep(0.1)
+        return False
 
 
 def _serve(descriptor: int) -> None:
@@ -84,12 +90,9 @@ def _serve(descriptor: int) -> None:
     from filelock import FileLock
     from prefect.server.api.server import create_app
     from prefect.server.database import provide_database_interface
-    from prefect.settings import get_current_settings
 
     async def serve() -> None:
-        home = Path(get_current_settings().home)
-        home.mkdir(parents=True, exist_ok=True)  # noqa: ASYNC240
-        with FileLock(home / "longmemgen.lock"), migrating:
+        with FileLock("longmemgen.lock"), migrating:
             await provide_database_interface().create_db()
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
         await server.serve([socket.socket(fileno=descriptor)])

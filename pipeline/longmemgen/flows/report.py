@@ -3,15 +3,15 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
-from longmemgen.flows.generation import Generation
-from longmemgen.generate.plan import StageProgress, Summary
-from longmemgen.llm.cache import Usage
+from longmemgen.corpus.store.calls import Usage
+from longmemgen.generate.plan import Planner, StageProgress, Summary
+from longmemgen.llm.client import Client
 
 Status = Literal["done", "waiting", "unfilled", "stopped"]
 
 
 @dataclass
-class Report:
+class GenerationReport:
     status: Status
     summary: Summary
     stages: dict[str, StageProgress]
@@ -22,21 +22,18 @@ class Report:
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, generation: Generation) -> Self:
-        summary, calls = generation.planner.summary(), generation.dispatcher
+    def of(cls, planner: Planner, client: Client, *, stopped: bool = False) -> Self:
+        summary, calls = planner.summary(), client.dispatcher
         status: Status = "done"
-        if generation.done.exception():
+        if stopped:
             status = "stopped"
         elif summary.questions_waiting or summary.sessions_waiting:
             status = "waiting"
         elif summary.problems:
             status = "unfilled"
-        counts = (
-            (calls.made, calls.spent, calls.reused, dict(calls.faults))
-            if calls
-            else (Usage(), Usage(), 0, {})
+        return cls(
+            status, summary, planner.progress(), calls.made, calls.spent, client.reused, dict(calls.faults)
         )
-        return cls(status, summary, generation.planner.progress(), *counts)
 
     def as_json(self) -> dict[str, Any]:
         fields = asdict(self)
@@ -62,16 +59,24 @@ class Report:
             lines.append(f"Faults: {', '.join(f'{count:,} {kind}' for kind, count in self.faults.items())}.")
         return lines
 
+    def waiting(self) -> str:
+        counts = {"question": self.summary.questions_waiting, "session": self.summary.sessions_waiting}
+        waiting = " and ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n)
+        return f"Waiting for review: {waiting or 'nothing'}."
+
     def markdown(self) -> str:
         rows: list[list[object]] = [["Stage", "Made", "Kept", "Yield"], ["---"] * 4, *self.stage_rows()]
         table = "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
-        summary = self.summary
-        waiting = (
-            f"Waiting for review: {summary.questions_waiting} questions, {summary.sessions_waiting} sessions."
-        )
         files = [f"`{file['path']}`: SHA-256 `{file['sha256']}`" for file in self.files.values()]
         return "\n\n".join(
-            [f"# Generation: {self.status}", table, *self.lines(), waiting, *summary.problems, *files]
+            [
+                f"# Generation: {self.status}",
+                table,
+                *self.lines(),
+                self.waiting(),
+                *self.summary.problems,
+                *files,
+            ]
         )
 
 

@@ -77,6 +77,3 @@ class BuildSettings(BuildDefaults):
     @property
     def token_budget(self) -> int | None:
         return S_TOKENS if self.preset == "s" else self.tokens
-
-
-Settings, Defaults = BuildSettings, BuildDefaults

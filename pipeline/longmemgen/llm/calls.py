@@ -1,7 +1,9 @@
 """One model call, and the interface of whatever answers it."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
+
+from longmemgen.corpus.store.calls import StoredCall
 
 # Each can have its own model, under [roles.NAME] in longmemgen.toml.
 ModelRole = Literal["background", "question", "user", "assistant", "checker", "stand_in", "reader", "judge"]
@@ -33,6 +35,10 @@ class Reply:
     seconds: float = 0.0
     # Set when the text must not become data. Such a reply is stored too, so that it is not paid for twice.
     problem: Literal["truncated", "refused", "empty"] | None = None
+
+    @classmethod
+    def of(cls, call: StoredCall) -> Self:
+        return cls(call.reply, call.model, call.prompt_tokens, call.output_tokens, call.seconds, call.problem)
 
 
 class Backend(Protocol):

@@ -1,59 +1,78 @@
-"""The `Backend` for any OpenAI-compatible server."""
+"""The `Backend` for any OpenAI-compatible server. No call is paid for twice."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager, closing
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from longmemgen.corpus.hashing import digest, seed_from
-from longmemgen.llm.cache import CallCache
+from longmemgen.corpus.hashing import digest
+from longmemgen.corpus.store.calls import CallCache, StoredCall
 from longmemgen.llm.calls import ModelRole, Reply, Request
 from longmemgen.llm.dialect import with_prefix
-from longmemgen.llm.dispatch import Dispatcher, Send, Ticket
-from longmemgen.llm.settings import Settings
-from longmemgen.llm.wire import Wire
+from longmemgen.llm.dispatch import Dispatcher
+from longmemgen.llm.faults import NotCached
+from longmemgen.llm.settings import ClientSettings
+from longmemgen.llm.transport import Transport
 
 
-class Caller:
-    """Words and sends requests. `settle` decides about each, in this process or in a driver's."""
+@dataclass
+class Client:
+    """Any number of calls may be started at once: they wait their turn."""
 
-    def __init__(
-        self, settings: Settings, wire: Wire, settle: Callable[[Ticket, Send], Awaitable[Reply]]
-    ) -> None:
-        self.settings, self._wire, self._settle = settings, wire, settle
+    settings: ClientSettings
+    cache: CallCache
+    dispatcher: Dispatcher
+    reused: int = 0
+    _under_way: dict[str, asyncio.Event] = field(default_factory=dict)
 
     def model_name(self, role: ModelRole) -> str:
         return self.settings.roles[role].model
 
     async def complete(self, request: Request) -> Reply:
+        key, request = self.word(request)
+        while same := self._under_way.get(key):
+            await same.wait()
+        if stored := self.cache.get(key):
+            self.reused += 1
+            return Reply.of(stored)
+        self._under_way[key] = asyncio.Event()
+        try:
+            return await self.dispatcher.call(key, request)
+        finally:
+            self._under_way.pop(key).set()
+
+    def word(self, request: Request) -> tuple[str, Request]:
+        """The key that a request is stored under, and the request as its model gets it."""
         settings = self.settings.roles[request.role]
         request = with_prefix(request, settings.prefix)
         sampling = (request.max_tokens, request.temperature, request.seed, request.schema)
         # Neither the address nor the server's dialect is in the key, so a run can move between servers.
-        key = digest(settings.model, request.messages, sampling, settings.extra_body, length=32)
-        # Three bytes a token, and room for the chat template, is more than real text takes.
-        most = 40 + sum(8 + len(message.content.encode()) // 3 for message in request.messages)
-        affinity = seed_from(request.messages[:2]) if len(settings.base_url) > 1 else 0
-        ticket = Ticket(
-            key, request.role, request.prompt, most, request.max_tokens, bool(request.schema), affinity
-        )
-        return await self._settle(ticket, partial(self._wire.send, request))
+        return digest(settings.model, request.messages, sampling, settings.extra_body, length=32), request
 
 
-class Client(Caller):
-    def __init__(self, settings: Settings, wire: Wire, dispatcher: Dispatcher) -> None:
-        super().__init__(settings, wire, dispatcher.settle)
-        self.dispatcher = dispatcher
+@dataclass
+class Replay:
+    """A backend that answers from a client's cache alone, and notes the calls that it used."""
+
+    client: Client
+    used: list[StoredCall] = field(default_factory=list)
+
+    def model_name(self, role: ModelRole) -> str:
+        return self.client.model_name(role)
+
+    async def complete(self, request: Request) -> Reply:
+        if not (stored := self.client.cache.get(self.client.word(request)[0])):
+            raise NotCached
+        self.used.append(stored)
+        return Reply.of(stored)
 
 
 @asynccontextmanager
 async def open_client(
-    settings: Settings, calls: Path, warn: Callable[[str], None] = lambda _: None
+    settings: ClientSettings, calls: Path | None, warn: Callable[[str], None] = lambda _: None
 ) -> AsyncIterator[Client]:
-    """Store calls in the SQLite file `calls`. Any number may be started at once: they wait their turn."""
-    async with AsyncExitStack() as stack:
-        cache = CallCache(calls)
-        stack.callback(cache.close)
-        wire = Wire(settings)
-        stack.push_async_callback(wire.close)
-        yield Client(settings, wire, Dispatcher(settings, cache, wire, warn))
+    """Store calls in the SQLite file `calls`, or else in memory."""
+    with closing(CallCache(calls)) as cache:
+        async with aclosing(Transport(settings)) as transport:
+            yield Client(settings, cache, Dispatcher(settings, cache, transport, warn))

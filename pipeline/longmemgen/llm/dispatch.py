@@ -1,24 +1,28 @@
-"""Decides whether, when and where each call is made. It lives in the one process that writes the store."""
+"""Decides whether, when and where each call is made, and stores its reply."""
 
 import asyncio
-import random
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from itertools import count
+
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception_type,
+    wait_exponential,
+    wait_random_exponential,
+)
 
 from longmemgen.corpus.errors import BadInput, LongmemgenError
-from longmemgen.llm.cache import CallCache, Usage, usage
-from longmemgen.llm.calls import ModelRole, Reply
-from longmemgen.llm.faults import ADVICE, Fault
+from longmemgen.corpus.hashing import seed_from
+from longmemgen.corpus.store.calls import CallCache, StoredCall, Usage, usage
+from longmemgen.llm.calls import ModelRole, Reply, Request
+from longmemgen.llm.faults import ADVICE, CallFault
 from longmemgen.llm.hosts import Host, choose, meet
-from longmemgen.llm.limits import Budget, FailureRate, Pacer
+from longmemgen.llm.limits import FailureRate, Pacer, SpendingCap
 from longmemgen.llm.replies import holds_json
-from longmemgen.llm.settings import Settings
-from longmemgen.llm.wire import Attempt, Wire
-
-Send = Callable[[Attempt], Awaitable[Reply]]
+from longmemgen.llm.settings import ClientSettings
+from longmemgen.llm.transport import Attempt, Transport
 
 _LONGEST_BACKOFF = 60
 _LONGEST_RETRY_AFTER = 3600
@@ -26,94 +30,87 @@ _LONGEST_RETRY_AFTER = 3600
 _RETRIES_BEFORE_FIRST_ANSWER = 5
 
 
-@dataclass(frozen=True)
-class Ticket:
-    """What the dispatcher must know of a request. The text stays with the caller, which may be remote."""
-
-    key: str
-    role: ModelRole
-    prompt: str
-    most_prompt_tokens: int
-    max_tokens: int
-    wants_json: bool
-    affinity: int
-
-
 class Dispatcher:
-    def __init__(self, settings: Settings, cache: CallCache, wire: Wire, warn: Callable[[str], None]) -> None:
-        self._settings, self._cache, self._wire, self._warn = settings, cache, wire, warn
+    def __init__(
+        self, settings: ClientSettings, cache: CallCache, transport: Transport, warn: Callable[[str], None]
+    ) -> None:
+        self._settings, self._cache, self._transport, self._warn = settings, cache, transport, warn
         limits = self._limits = settings.limits
         self.made = Usage()  # in this run
-        self.reused = 0
         self.faults: Counter[str] = Counter()
-        self._budget = Budget(limits, self._spent_before())
+        self._cap = SpendingCap(limits, self._spent_before())
         self._requests, self._tokens = Pacer(limits.requests_per_minute), Pacer(limits.tokens_per_minute)
         self._failures = FailureRate(limits.max_failure_rate, limits.concurrency or 256)
         self._slots = asyncio.Semaphore(limits.concurrency) if limits.concurrency else nullcontext()
+        half = (limits.backoff / 2, _LONGEST_BACKOFF / 2)
+        self._backoff = wait_exponential(*half) + wait_random_exponential(*half)
         self._hosts: dict[str, Host] = {}
         self._pools: dict[ModelRole, list[Host]] = {}
         self._meeting = asyncio.Lock()
-        self._under_way: dict[str, asyncio.Event] = {}
         self._sending = 0
         self._warned: set[str] = set()
 
     @property
     def spent(self) -> Usage:
         """Everything in the store, earlier runs included. Caps apply to this."""
-        return self._budget.spent
+        return self._cap.spent
 
     async def capacity(self, roles: Iterable[ModelRole]) -> int:
         """How many calls at once keep the servers of these roles full."""
         hosts = {host.url: host for role in roles for host in await self._pool(role)}
         return self._limits.concurrency or sum(host.capacity for host in hosts.values())
 
-    async def settle(self, ticket: Ticket, send: Send) -> Reply:
-        """Answer from the store, or have `send` make the call and store its reply."""
-        while same := self._under_way.get(ticket.key):
-            await same.wait()
-        if reply := self._cache.get(ticket.key):
-            self.reused += 1
-            return reply
-        self._under_way[ticket.key] = asyncio.Event()
-        try:
-            return await self._call(ticket, send)
-        finally:
-            self._under_way.pop(ticket.key).set()
-
-    async def _call(self, ticket: Ticket, send: Send) -> Reply:
-        settings, pool = self._settings.roles[ticket.role], await self._pool(ticket.role)
-        most = (ticket.most_prompt_tokens, ticket.max_tokens)
-        async with self._budget.hold(Usage(1, *most, settings.cost(*most) or 0)):
-            try:
-                reply, first_try = await self._persist(ticket, send, pool)
-            except Fault as fault:
-                # Not stored, since a longer context cures it.
-                self._warn_once(fault.kind, f"A request was too long ({fault}). {ADVICE[fault.kind]}.")
-                return Reply("", settings.model, problem="truncated")
-            cost = settings.cost(reply.prompt_tokens, reply.output_tokens)
-            self._cache.put(ticket.key, ticket.role, ticket.prompt, reply, cost)
-            used = Usage(1, reply.prompt_tokens, reply.output_tokens, cost or 0)
-            self._budget.spent += used
+    def record(self, calls: Sequence[StoredCall]) -> None:
+        """Store calls that were made here or on a Dask worker, and count them."""
+        self._cache.put(calls)
+        for call in calls:
+            used = Usage(1, call.prompt_tokens, call.output_tokens, call.cost or 0)
+            self._cap.spent += used
             self.made += used
-        self._tokens.refund(sum(most) - used.tokens)
-        problem = reply.problem or ("malformed" if ticket.wants_json and not holds_json(reply.text) else None)
+
+    async def call(self, key: str, request: Request) -> Reply:
+        settings, pool = self._settings.roles[request.role], await self._pool(request.role)
+        # Three bytes a token, and room for the chat template, is more than real text takes.
+        most = (
+            40 + sum(8 + len(each.content.encode()) // 3 for each in request.messages),
+            request.max_tokens,
+        )
+        async with self._cap.hold(Usage(1, *most, settings.cost(*most) or 0)):
+            try:
+                reply, first_try = await self._persist(request, pool, sum(most))
+            except CallFault as fault:
+                # Not stored, since a longer context cures it.
+                self.warn_once(fault.kind, f"A request was too long ({fault}). {ADVICE[fault.kind]}.")
+                return Reply("", settings.model, problem="truncated")
+            tokens = (reply.prompt_tokens, reply.output_tokens)
+            about, cost = (key, request.role, request.prompt, reply.model), settings.cost(*tokens)
+            self.record([StoredCall(*about, *tokens, cost, reply.seconds, reply.problem, reply.text)])
+        self._tokens.refund(sum(most) - sum(tokens))
+        problem = reply.problem or ("malformed" if request.schema and not holds_json(reply.text) else None)
         if problem:
             self.faults[problem] += 1
         if first_try:
             self._failures.add((problem, f"{problem} replies") if problem else None, self._sending)
         return reply
 
-    async def _persist(self, ticket: Ticket, send: Send, pool: list[Host]) -> tuple[Reply, bool]:
+    async def _persist(self, request: Request, pool: list[Host], tokens: int) -> tuple[Reply, bool]:
         """The one retry layer. A fault never turns into data: the call succeeds or the run stops."""
-        strikes, answers = 0, self.made.calls
-        for number in count(1):
-            try:
-                return await self._attempt(ticket, send, pool, strikes + 1), not strikes
-            except _Failed as failed:
-                host, fault = failed.host, failed.fault
+        affinity = seed_from(request.messages[:2]) if len(pool) > 1 else 0
+        host, strikes, answers = pool[0], 0, self.made.calls
+
+        async def attempt() -> Reply:
+            nonlocal host
+            async with self._slots:
+                host = choose(pool, affinity + strikes + 1)
+                return await self._send(request, host, tokens, strikes + 1)
+
+        def wait_or_stop(state: RetryCallState) -> float:
+            nonlocal strikes, answers
+            fault = state.outcome and state.outcome.exception()
+            assert isinstance(fault, CallFault)
             self.faults[fault.kind] += 1
             if fault.kind == "unreachable" and self._fail_over(host, fault, pool):
-                continue
+                return 0
             if fault.kind != "busy" and not strikes:
                 self._failures.add((fault.kind, fault.detail), self._sending)
             if fault.kind == "too_long":
@@ -122,42 +119,41 @@ class Dispatcher:
             strikes += fault.kind != "busy" or self.made.calls == answers
             answers = self.made.calls
             self._stop_if_hopeless(host, fault, strikes)
-            backoff = min(self._limits.backoff * 2 ** min(number - 1, 20), _LONGEST_BACKOFF)
             if fault.retry_after > _LONGEST_BACKOFF:
-                self._warn_once("wait", f"{host.url} asks for a wait of {fault.retry_after:.0f} s.")
-            await asyncio.sleep(max(fault.retry_after, backoff / 2) + random.uniform(0, backoff / 2))
-        raise AssertionError
+                self.warn_once("wait", f"{host.url} asks for a wait of {fault.retry_after:.0f} s.")
+            return max(fault.retry_after, self._backoff(state))
 
-    async def _attempt(self, ticket: Ticket, send: Send, pool: list[Host], number: int) -> Reply:
-        async with self._slots:
-            host = choose(pool, ticket.affinity + number)
-            host.busy += 1
-            try:
-                async with host.slots:
-                    await self._tokens.take(ticket.most_prompt_tokens + ticket.max_tokens)
-                    await self._requests.take(1)
-                    self._sending += 1
-                    try:
-                        reply = await send(Attempt(host.url, host.timeout, number))
-                    finally:
-                        self._sending -= 1
-            except Fault as fault:
-                raise _Failed(host, fault) from None
-            finally:
-                host.busy -= 1
+        reply: Reply = await AsyncRetrying(retry=retry_if_exception_type(CallFault), wait=wait_or_stop)(
+            attempt
+        )
+        return reply, not strikes
+
+    async def _send(self, request: Request, host: Host, tokens: int, number: int) -> Reply:
+        host.busy += 1
+        try:
+            async with host.slots:
+                await self._tokens.take(tokens)
+                await self._requests.take(1)
+                self._sending += 1
+                try:
+                    reply = await self._transport.send(request, Attempt(host.url, host.timeout, number))
+                finally:
+                    self._sending -= 1
+        finally:
+            host.busy -= 1
         host.answered = True
         return reply
 
-    def _fail_over(self, host: Host, fault: Fault, pool: list[Host]) -> bool:
+    def _fail_over(self, host: Host, fault: CallFault, pool: list[Host]) -> bool:
         host.rest()
         if any(not other.resting for other in pool):
-            self._warn_once(host.url, f"{host.url} cannot be reached ({fault}). The others take its share.")
+            self.warn_once(host.url, f"{host.url} cannot be reached ({fault}). The others take its share.")
             return True
         if not any(other.answered for other in pool):
             raise LongmemgenError(f"{host.url} cannot be reached ({fault}). {ADVICE[fault.kind]}.")
         return False
 
-    def _stop_if_hopeless(self, host: Host, fault: Fault, strikes: int) -> None:
+    def _stop_if_hopeless(self, host: Host, fault: CallFault, strikes: int) -> None:
         retries = self._limits.retries
         if not self.made.calls and fault.kind != "busy":
             retries = min(retries, _RETRIES_BEFORE_FIRST_ANSWER)
@@ -183,7 +179,7 @@ class Dispatcher:
                     )
                 new = [url for url in settings.base_url if url not in self._hosts]
                 met = await asyncio.gather(
-                    *(meet(u, role, self._settings, self._wire, self._warn) for u in new)
+                    *(meet(u, role, self._settings, self._transport, self._warn) for u in new)
                 )
                 self._hosts.update(zip(new, met, strict=True))
                 self._pools[role] = [self._hosts[url] for url in settings.base_url]
@@ -196,13 +192,7 @@ class Dispatcher:
                 spent += Usage(cost=settings.cost(used.prompt_tokens, used.output_tokens) or 0)
         return spent
 
-    def _warn_once(self, topic: str, message: str) -> None:
+    def warn_once(self, topic: str, message: str) -> None:
         if topic not in self._warned:
             self._warned.add(topic)
             self._warn(message)
-
-
-@dataclass(eq=False)
-class _Failed(Exception):
-    host: Host
-    fault: Fault

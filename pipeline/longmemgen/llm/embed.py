@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longmemgen.corpus.errors import BadInput, LongmemgenError
+from longmemgen.corpus.store.vectors import VectorCache
+from longmemgen.llm.folders import cache_folder
 from longmemgen.llm.hub import model_file
 from longmemgen.llm.tokens import load_tokenizer
 
@@ -21,13 +23,6 @@ DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 256  # what sentence-transformers reads of a text for this family of models
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _CHUNK = 256  # texts between saves, so that an interrupted run loses seconds
-
-
-def cache_folder() -> Path:
-    """`LONGMEMGEN_CACHE`, or the user's cache folder."""
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("LONGMEMGEN_CACHE") or user_cache_path("longmemgen"))
 
 
 class Embedder:
@@ -46,10 +41,10 @@ class Embedder:
             return np.zeros((0, 0), np.float32)
         path = cache_folder() / f"embeddings-v1-{self._fingerprint}.db"
         try:
-            with closing(_open_cache(path)) as db:
-                known = _look_up(db, keys)
+            with closing(VectorCache(path)) as cache:
+                known = cache.get(keys)
                 new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
-                known |= self._compute(db, new, progress)
+                known |= self._compute(cache, new, progress)
         except sqlite3.DatabaseError as error:
             raise LongmemgenError(
                 f"The embedding cache {path} failed: {error}. Check the disk, delete the file, "
@@ -59,7 +54,7 @@ class Embedder:
         return vectors.reshape(len(keys), -1).astype(np.float32)
 
     def _compute(
-        self, db: sqlite3.Connection, texts: dict[bytes, str], progress: Callable[[int, int], None] | None
+        self, cache: VectorCache, texts: dict[bytes, str], progress: Callable[[int, int], None] | None
     ) -> dict[bytes, bytes]:
         keys = list(texts)
         done: dict[bytes, bytes] = {}
@@ -69,8 +64,7 @@ class Embedder:
             for start in range(0, len(keys), _CHUNK):
                 chunk = keys[start : start + _CHUNK]
                 rows = list(zip(chunk, threads.map(self._vector, map(texts.__getitem__, chunk)), strict=True))
-                with db:
-                    db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+                cache.put(rows)
                 done.update(rows)
                 if progress:
                     progress(len(done), len(keys))
@@ -107,20 +101,3 @@ class Embedder:
         except Exception as error:  # the library's errors share no narrower base
             raise BadInput(f"{self._weights} is not an ONNX model ({error}). Fetch it again.") from None
         return session, [each.name for each in session.get_inputs()]
-
-
-def _open_cache(path: Path) -> sqlite3.Connection:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    db = sqlite3.connect(path, timeout=60)
-    db.execute("PRAGMA synchronous = NORMAL")
-    db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
-    return db
-
-
-def _look_up(db: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-    found: dict[bytes, bytes] = {}
-    for start in range(0, len(keys), _CHUNK):
-        chunk = keys[start : start + _CHUNK]
-        marks = ",".join("?" * len(chunk))
-        found.update(db.execute(f"SELECT key, vector FROM vectors WHERE key IN ({marks})", chunk))
-    return found

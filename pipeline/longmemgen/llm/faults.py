@@ -7,7 +7,7 @@ from longmemgen.corpus.errors import LongmemgenError
 
 
 @dataclass(eq=False)
-class Fault(Exception):
+class CallFault(Exception):
     """`busy` is a rate limit, and `too_long` a request that can never fit the model's context."""
 
     kind: Literal["error", "timeout", "unreachable", "busy", "too_long"]
@@ -17,8 +17,9 @@ class Fault(Exception):
     def __str__(self) -> str:
         return self.detail
 
-    def __reduce__(self) -> tuple[type["Fault"], tuple[str, str, float]]:
-        return Fault, (self.kind, self.detail, self.retry_after)
+
+class NotCached(Exception):
+    """A backend that sends nothing has no reply. The job stays unfinished, and the others go on."""
 
 
 class CapReached(LongmemgenError):

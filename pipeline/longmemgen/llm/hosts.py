@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from longmemgen.llm.calls import ModelRole
-from longmemgen.llm.settings import Settings
-from longmemgen.llm.wire import Wire, unknown_model
+from longmemgen.llm.settings import ClientSettings
+from longmemgen.llm.transport import Transport, unknown_model
 
 _DEFAULT = (32, 600.0)
 # Concurrency and time-out by the `owned_by` of a server's model list. The last three are llama.cpp,
@@ -38,10 +38,10 @@ class Host:
 
 
 async def meet(
-    url: str, role: ModelRole, settings: Settings, wire: Wire, warn: Callable[[str], None]
+    url: str, role: ModelRole, settings: ClientSettings, transport: Transport, warn: Callable[[str], None]
 ) -> Host:
     """Ask a server what it is. One that does not say gets the defaults, and its first call tells more."""
-    listed, model = await wire.models(url, role), settings.roles[role].model
+    listed, model = await transport.models(url, role), settings.roles[role].model
     owner = str(listed[0].get("owned_by")) if listed else ""
     capacity, timeout = _BY_OWNER.get(owner, _DEFAULT)
     known = any(model == entry["id"] or model in (entry.get("aliases") or ()) for entry in listed)
@@ -49,7 +49,7 @@ async def meet(
         # It answers to any name, and the corpus would credit the wrong model.
         if not known:
             raise unknown_model(url, model, listed)
-        properties = await wire.look_up(url, role, url.removesuffix("/v1") + "/props")
+        properties = await transport.look_up(url, role, url.removesuffix("/v1") + "/props")
         if isinstance(properties, dict) and isinstance(slots := properties.get("total_slots"), int):
             capacity = max(1, slots)
     elif owner == "me" and not known:

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from longmemgen.corpus.errors import LongmemgenError
-from longmemgen.llm.cache import Usage
+from longmemgen.corpus.store.calls import Usage
 from longmemgen.llm.faults import ADVICE, CapReached
 from longmemgen.llm.settings import Limits
 
@@ -15,7 +15,10 @@ _FEWEST_CALLS_TO_JUDGE = 30
 
 
 class Pacer:
-    """Spaces work evenly. Providers enforce a limit per minute over shorter spans, so there is no burst."""
+    """Spaces work evenly. Providers enforce a limit per minute over shorter spans, so there is no burst.
+
+    A call is charged its most tokens and refunded the rest, which aiolimiter cannot do.
+    """
 
     def __init__(self, per_minute: float | None) -> None:
         self._seconds_each = 60 / per_minute if per_minute else 0.0
@@ -38,7 +41,7 @@ class Pacer:
         self._free_at -= amount * self._seconds_each
 
 
-class Budget:
+class SpendingCap:
     """Holds back the most that each call in flight can cost, so that a cap is not passed."""
 
     def __init__(self, limits: Limits, spent: Usage) -> None:

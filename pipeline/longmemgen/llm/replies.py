@@ -6,7 +6,7 @@ from typing import Any, Literal
 import orjson
 
 from longmemgen.llm.calls import Reply, Request
-from longmemgen.llm.faults import Fault
+from longmemgen.llm.faults import CallFault
 
 # Some chat templates open the thinking themselves, so that a reply holds only its end.
 _THINKING_ENDS = re.compile(
@@ -26,7 +26,7 @@ _CUT_OFF = ("length", "max_tokens", "model_length", "abort", "error")
 
 
 def read_reply(body: bytes, request: Request, model: str, seconds: float) -> Reply:
-    """Raises Fault when the body is not a chat completion."""
+    """Raises CallFault when the body is not a chat completion."""
     try:
         completion = orjson.loads(body)
         choice = completion["choices"][0]
@@ -36,7 +36,7 @@ def read_reply(body: bytes, request: Request, model: str, seconds: float) -> Rep
         prompt_tokens = int(counts.get("prompt_tokens") or sum(len(m.content) for m in request.messages) // 4)
         output_tokens = int(counts.get("completion_tokens") or len(raw) // 4)
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise Fault("error", "a reply that is not a chat completion") from None
+        raise CallFault("error", "a reply that is not a chat completion") from None
     text = _THINKING_ENDS.split(raw)[-1].strip()
     problem: Literal["truncated", "refused", "empty"] | None = None
     if message.get("refusal") or choice.get("finish_reason") == "content_filter" or _refuses(text, request):

@@ -56,13 +56,13 @@ Urls = Annotated[
 ]
 
 
-class _Table(BaseModel):
+class _Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True, str_strip_whitespace=True
     )
 
 
-class ModelSettings(_Table):
+class ModelSettings(_Section):
     """`[model]` or `[roles.NAME]`."""
 
     model: str = Field(default=DEFAULT_MODEL, min_length=1)
@@ -93,7 +93,7 @@ class ModelSettings(_Table):
         return (prompt_tokens * (self.input_price or 0) + output_tokens * (self.output_price or 0)) / 1e6
 
 
-class Limits(_Table):
+class Limits(_Section):
     """`[limits]`. Without `concurrency` or `timeout`, the kind of server decides."""
 
     concurrency: int | None = Field(default=None, ge=1, le=4096)
@@ -107,12 +107,23 @@ class Limits(_Table):
     max_failure_rate: float = Field(default=0.5, gt=0, le=1)
 
 
+class ModelFlags(_Section):
+    """What a flow is told about its models. These win over the variables and `longmemgen.toml`."""
+
+    base_url: list[str] | None = None
+    model: str | None = None
+    concurrency: int | None = None
+    timeout: float | None = Field(default=None, allow_inf_nan=True)  # `Limits` refuses it, with the place
+    max_tokens: int | None = None
+    max_cost: float | None = Field(default=None, allow_inf_nan=True)
+
+
 class _Roles(RootModel[dict[ModelRole, ModelSettings]]):
     pass
 
 
 @dataclass(frozen=True)
-class Settings:
+class ClientSettings:
     roles: dict[ModelRole, ModelSettings]
     limits: Limits
     keys: dict[str, SecretStr]  # by the name of the variable
@@ -120,7 +131,7 @@ class Settings:
     @classmethod
     def load(
         cls, workspace: Path | None = None, *, role: ModelRole | None = None, **flags: Any
-    ) -> "Settings":
+    ) -> "ClientSettings":
         """Read flags, then OPENAI_* variables, then `longmemgen.toml`. The workspace need not exist.
 
         Flags are named as the settings, and None means not given. They replace `[model]`, which a role's own
@@ -144,6 +155,8 @@ class Settings:
         return self.keys[self.roles[role].api_key_env].get_secret_value()
 
 
+Settings = ClientSettings
+
 # Later ones win.
 _VARIABLES = (("OPENAI_API_BASE", "base_url"), ("OPENAI_BASE_URL", "base_url"), ("OPENAI_MODEL", "model"))
 _Values = dict[str, Any]
@@ -161,7 +174,7 @@ def _tables(root: Path | None) -> tuple[_Values, dict[ModelRole, _Values], _Valu
     )
 
 
-def _checked(shape: type[_Table], values: _Values, place: str) -> _Values:
+def _checked(shape: type[_Section], values: _Values, place: str) -> _Values:
     try:
         return shape.model_validate(values).model_dump(exclude_unset=True)
     except ValidationError as error:

@@ -10,9 +10,10 @@ from filelock import FileLock
 
 from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.hashing import digest
+from longmemgen.llm.folders import cache_folder
 from longmemgen.llm.servers.hub import NotOnHub, download_gguf, download_weights
-from longmemgen.llm.servers.process import Launch, Options, check_free
-from longmemgen.llm.servers.tools import Tools, cache_folder, usable_cores
+from longmemgen.llm.servers.process import Launch, ServerOptions, check_free
+from longmemgen.llm.servers.tools import Tools, usable_cores
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 _READY_MADE = {DEFAULT_MODEL: "ggml-org/SmolLM3-3B-GGUF"}
@@ -32,7 +33,7 @@ _CMAKE_FLAGS = (
 _CONVERTER_NEEDS = ("torch==2.13.0", "transformers==5.27.1", "sentencepiece", "protobuf", "requests")
 
 
-def prepare(options: Options, tools: Tools) -> Launch:
+def prepare(options: ServerOptions, tools: Tools) -> Launch:
     if options.tensor_parallel_size:
         raise BadInput("--tensor-parallel-size is for --engine vllm. Leave it out.")
     model, port = options.model or DEFAULT_MODEL, options.port or 8080

@@ -11,12 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from longmemgen.corpus.errors import BadInput, LongmemgenError
+from longmemgen.llm.folders import cache_folder
 from longmemgen.llm.servers import tether
-from longmemgen.llm.servers.tools import cache_folder, last_lines
+from longmemgen.llm.servers.tools import last_lines
 
 
 @dataclass(frozen=True)
-class Options:
+class ServerOptions:
     """None leaves the choice to the engine."""
 
     model: str | None = None

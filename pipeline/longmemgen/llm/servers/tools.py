@@ -8,14 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from longmemgen.corpus.errors import LongmemgenError
 from longmemgen.corpus.hashing import digest
-
-
-def cache_folder() -> Path:
-    return user_cache_path("longmemgen", ensure_exists=True)
+from longmemgen.llm.folders import cache_folder
 
 
 def last_lines(log: Path, count: int = 12) -> str:

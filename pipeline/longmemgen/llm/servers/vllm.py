@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from longmemgen.corpus.errors import BadInput, LongmemgenError
-from longmemgen.llm.servers.process import Launch, Options, check_free
+from longmemgen.llm.servers.process import Launch, ServerOptions, check_free
 from longmemgen.llm.servers.tools import Tools
 from longmemgen.llm.settings import DEFAULT_MODEL
 
@@ -13,7 +13,7 @@ VERSION = "0.35.0"
 _DEFAULT_MODEL_CONTEXT = 32768
 
 
-def prepare(options: Options, tools: Tools) -> Launch:
+def prepare(options: ServerOptions, tools: Tools) -> Launch:
     if options.threads:
         raise BadInput("--threads is for --engine llama.cpp. Leave it out.")
     if not (gpus := count_gpus()):

@@ -16,9 +16,9 @@ import openai
 from longmemgen.corpus.errors import LongmemgenError
 from longmemgen.llm.calls import ModelRole, Reply, Request
 from longmemgen.llm.dialect import Dialect, is_about_format
-from longmemgen.llm.faults import Fault
+from longmemgen.llm.faults import CallFault
 from longmemgen.llm.replies import read_reply
-from longmemgen.llm.settings import Settings
+from longmemgen.llm.settings import ClientSettings
 
 _CONNECT_SECONDS = 10
 _PROBE_SECONDS = 5
@@ -37,10 +37,10 @@ class Attempt:
     number: int
 
 
-class Wire:
+class Transport:
     """A process's connections to the model servers. It never retries a fault."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ClientSettings) -> None:
         self._settings = settings
         # The dispatcher bounds the requests; a lower bound here would queue them unseen.
         limits = httpx2.Limits(max_connections=8192, keepalive_expiry=4)
@@ -49,11 +49,11 @@ class Wire:
         self._dialects: dict[tuple[str, ModelRole], Dialect] = {}
         self._proven: set[tuple[str, ModelRole]] = set()
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._http.aclose()
 
     async def send(self, request: Request, attempt: Attempt) -> Reply:
-        """Raises Fault for what may pass, and LongmemgenError for what will not."""
+        """Raises CallFault for what may pass, and LongmemgenError for what will not."""
         settings, place = self._settings.roles[request.role], (attempt.url, request.role)
         chosen = settings.structured_output
         dialect = self._dialects.get(place) or (Dialect() if chosen == "auto" else Dialect(chosen))
@@ -105,7 +105,7 @@ class Wire:
                     "/chat/completions", body=body, cast_to=bytes
                 )
         except TimeoutError:
-            raise Fault("timeout", f"no reply within {attempt.timeout:g} s") from None
+            raise CallFault("timeout", f"no reply within {attempt.timeout:g} s") from None
         except (openai.APIConnectionError, aiohttp.ClientError) as error:
             raise _connection_fault(error) from None
         reply = read_reply(raw, request, body["model"], time.monotonic() - started)
@@ -136,11 +136,11 @@ class Wire:
         if status == 402 or "insufficient_quota" in complaint:
             raise LongmemgenError(f"The account at {url} has no credit ({said}). Add some and run again.")
         if status == 429:
-            raise Fault("busy", said, retry_after(error.response.headers))
+            raise CallFault("busy", said, retry_after(error.response.headers))
         if _TOO_LONG.search(complaint):
-            raise Fault("too_long", said)
+            raise CallFault("too_long", said)
         if status in (408, 409) or status >= 500:
-            raise Fault("error", said, retry_after(error.response.headers))
+            raise CallFault("error", said, retry_after(error.response.headers))
         if error.code in ("content_filter", "content_policy_violation", "invalid_prompt"):
             return Reply("", settings.model, problem="refused")
         if _NO_MODEL.search(complaint):
@@ -177,12 +177,12 @@ def retry_after(headers: Mapping[str, str]) -> float:
     return 0.0
 
 
-def _connection_fault(error: BaseException) -> Fault:
+def _connection_fault(error: BaseException) -> CallFault:
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, aiohttp.ClientConnectorError):
-            return Fault("unreachable", f"no connection: {cause.os_error.strerror or cause.os_error}")
+            return CallFault("unreachable", f"no connection: {cause.os_error.strerror or cause.os_error}")
         if isinstance(cause, aiohttp.ConnectionTimeoutError):
-            return Fault("unreachable", f"no connection within {_CONNECT_SECONDS} s")
+            return CallFault("unreachable", f"no connection within {_CONNECT_SECONDS} s")
         cause = cause.__cause__ or cause.__context__
-    return Fault("error", "the connection was dropped")
+    return CallFault("error", "the connection was dropped")

@@ -1,0 +1,93 @@
+"""Every model call that was paid for, by the hash of its request."""
+
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from longmemgen.corpus.store import database
+
+_TABLE = """
+CREATE TABLE IF NOT EXISTS calls (
+    key TEXT PRIMARY KEY,
+    role TEXT NOT NULL,
+    prompt TEXT NOT NULL,
+    model TEXT NOT NULL,
+    prompt_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    cost REAL,                  -- at the prices of the day; NULL without prices
+    seconds REAL NOT NULL,
+    problem TEXT,
+    reply TEXT NOT NULL         -- last, so that sums need not read it
+)
+"""
+
+
+class StoredCall(NamedTuple):
+    key: str
+    role: str
+    prompt: str
+    model: str
+    prompt_tokens: int
+    output_tokens: int
+    cost: float | None
+    seconds: float
+    problem: Literal["truncated", "refused", "empty"] | None
+    reply: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    calls: int = 0
+    prompt_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls,
+            self.prompt_tokens + other.prompt_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cost + other.cost,
+        )
+
+
+class CallCache:
+    """The `calls` table of a workspace's store, of a file of its own, or in memory."""
+
+    def __init__(self, path: Path | None) -> None:
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        self.db = database.connect(path or Path(":memory:"), durable=False)
+        self.db.execute(_TABLE)
+
+    def get(self, key: str) -> StoredCall | None:
+        row = self.db.execute("SELECT * FROM calls WHERE key = ?", (key,)).fetchone()
+        return StoredCall(*row) if row else None
+
+    def put(self, calls: Iterable[StoredCall]) -> None:
+        self.db.executemany("INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", calls)
+
+    def all(self) -> list[StoredCall]:
+        return [StoredCall(*row) for row in self.db.execute("SELECT * FROM calls")]
+
+    def close(self) -> None:
+        self.db.close()
+
+
+def usage(
+    db: sqlite3.Connection, by: Literal["role", "prompt", "model"] = "role", *, unpriced: bool = False
+) -> dict[str, Usage]:
+    """Sum the stored calls, or only those made without prices. Empty when none was ever made."""
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'calls'").fetchone():
+        return {}
+    rows = db.execute(
+        f"SELECT {by}, count(*), sum(prompt_tokens), sum(output_tokens), total(cost) FROM calls"
+        f" {'WHERE cost IS NULL' if unpriced else ''} GROUP BY 1 ORDER BY 1"
+    )
+    return {name: Usage(*sums) for name, *sums in rows}
