@@ -20,12 +20,15 @@ _ROLES = {"human": "user", "gpt": "assistant"}
 _LABELS = {"true": True, "1": True, "false": False, "0": False, "none": False, "": False}
 
 
-class Message(TypedDict):
+class HistoryTurn(TypedDict):
     """One turn. It stays the dict that was parsed, since a file holds millions of them."""
 
     role: str  # in lower case; "user" or "assistant" unless the file has others
     content: str
     has_answer: NotRequired[bool]
+
+
+Message = HistoryTurn
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +41,7 @@ class Instance:
     question_date: str
     session_ids: list[str]
     dates: list[str]
-    sessions: list[list[Message]]
+    sessions: list[list[HistoryTurn]]
     question_type: str | None = None
     answer: str | None = None
     answer_is_text: bool = True  # false where the file has a number or a list, which `answer` spells out

@@ -6,7 +6,7 @@ from typing import Any, cast
 from longmemgen.corpus import ids
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.records import QUESTION_TYPES, Question, Session, Turn
-from longmemgen.formats.longmemeval import Instance, Message
+from longmemgen.formats.longmemeval import HistoryTurn, Instance
 from longmemgen.ingest.batch import ImportPart, StagedImport
 
 _ROLES = ("user", "assistant")
@@ -27,7 +27,7 @@ def add_instance(batch: StagedImport, instance: Instance, source: str, only: Imp
                 _add_filler(batch, name, turns, f"{instance.place}, session {name}")
 
 
-def _add_filler(batch: StagedImport, name: str, turns: list[Message], place: str) -> None:
+def _add_filler(batch: StagedImport, name: str, turns: list[HistoryTurn], place: str) -> None:
     """Filler stays as the file has it, so that a stretched benchmark holds the original's sessions."""
     spoken = [turn for turn in turns if turn["role"] in _ROLES]
     if not any(turn["content"].strip() for turn in spoken):
