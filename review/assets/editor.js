@@ -64,7 +64,7 @@ export class Editor {
     return {
       text: this.field("text").value,
       ...values(["type", "attribute", "asked", "free_answer"]),
-      derivation: values(["operation", "unit", "premise"]),
+      derivation: values(["operation", ...$$("[data-field]", this.form).map((part) => part.dataset.field)]),
       facts: rows.map(fact),
     };
   }
@@ -115,8 +115,8 @@ export class Editor {
   }
 
   changed() {
-    for (const part of $$("[data-when]", this.form)) {
-      part.hidden = !part.dataset.when.split(" ").includes(this.field("operation").value);
+    for (const part of $$("[data-field]", this.form)) {
+      part.hidden = !this.field("operation").selectedOptions[0].dataset.fields.split(" ").includes(part.dataset.field);
     }
     const list = $(".list[data-most]", this.form);
     if (list) $("[data-add]", this.form).disabled = list.children.length >= Number(list.dataset.most);

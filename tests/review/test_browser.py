@@ -253,3 +253,15 @@ def test_a_confirmed_decision_survives_a_killed_server(open_tab, server, workspa
         tab.sees("#status", f"Saved and accepted {second}")
         assert tab.item not in (first, second)
     assert store.get(second).record.text == "What did I type while it was down?"
+
+
+def test_the_editor_shows_the_fields_of_the_chosen_shape(open_tab, ids):
+    tab = open_tab("r1")
+    tab.go_to(ids["temporal-reasoning"])
+    tab.press("e")
+    shown = tab.page.locator("[data-field]:visible [name]")
+    for shape, field in (("absent", "premise"), ("time_between", "unit")):
+        tab.page.select_option("[name=operation]", shape)
+        expect(shown).to_have_attribute("name", field)
+    shown.select_option("weeks")
+    tab.sees(".preview", "No answer follows")  # the events are nine days apart

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 from fastapi.testclient import TestClient
 
+from longmemgen.review.web.api import PageApi
 from longmemgen.review.web.app import create_app
 from longmemgen.review.web.guard import MAX_REQUEST_BYTES
-from longmemgen.review.web.room import Room
 from longmemgen.review.web.server import access_for
 
 ASK = {"reviewer": "r1"}
@@ -16,8 +16,8 @@ ASK = {"reviewer": "r1"}
 
 @pytest.fixture
 def client_for(workspace):
-    with closing(Room(workspace)) as room:
-        yield lambda access: TestClient(create_app(room, access), base_url="http://127.0.0.1:8765")
+    with closing(PageApi(workspace)) as api:
+        yield lambda access: TestClient(create_app(api, access), base_url="http://127.0.0.1:8765")
 
 
 @pytest.fixture

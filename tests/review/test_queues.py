@@ -9,13 +9,12 @@ from longmemgen.corpus.decisions import Reviewer
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.ontology import Ontology
 from longmemgen.corpus.records import Flag
-from longmemgen.corpus.store import Conflict
-from longmemgen.review import leases
-from longmemgen.review.desk import Desk
-from longmemgen.review.index import Index
+from longmemgen.corpus.store import Conflict, leases
+from longmemgen.review.index import QueueIndex
 from longmemgen.review.queues import OVERLAP, Filters, members, progress
-from longmemgen.review.web.messages import About, Decide, Open, Undo
-from longmemgen.review.web.room import Room
+from longmemgen.review.session import ReviewSession
+from longmemgen.review.web.api import PageApi
+from longmemgen.review.web.messages import DecideRequest, ItemRequest, OpenRequest, UndoRequest
 from tests.support.corpus import add, make_question
 
 ONTOLOGY = Ontology.load()
@@ -23,8 +22,8 @@ PERSON = Reviewer(name="r1", kind="person")
 
 
 @pytest.fixture
-def room(workspace):
-    with closing(Room(workspace)) as opened:
+def api(workspace):
+    with closing(PageApi(workspace)) as opened:
         yield opened
 
 
@@ -32,13 +31,13 @@ def listed(review, *args, name="kind"):
     return [row[name] for row in review("list", "--queue", "questions", "--json", *args).json["questions"]]
 
 
-def offered(room, reviewer, queue="questions", item_id=None):
-    return room.open(Open(reviewer=reviewer, filters=Filters(queue=queue), id=item_id))
+def offered(api, reviewer, queue="questions", item_id=None):
+    return api.open(OpenRequest(reviewer=reviewer, filters=Filters(queue=queue), id=item_id))
 
 
-def decide(room, reviewer, screen, action):
+def decide(api, reviewer, screen, action):
     seen = {name: screen["item"][name] for name in ("id", "hash", "seq", "purpose")}
-    return room.decide(Decide(reviewer=reviewer, action=action, reason="a private reason", **seen))
+    return api.decide(DecideRequest(reviewer=reviewer, action=action, reason="a private reason", **seen))
 
 
 def test_kinds_short_of_their_quota_come_first_and_flagged_items_after_clean_ones(review, store, ids):
@@ -69,9 +68,9 @@ def test_filters(review, store, ids):
     assert "--type must be" in review("list", "--type", "riddle", code=2).err
 
 
-def test_two_servers_never_hand_out_one_item_until_its_lease_runs_out(room, workspace, monkeypatch):
-    with closing(Room(workspace)) as other:
-        first = offered(room, "r1")["item"]["id"]
+def test_two_servers_never_hand_out_one_item_until_its_lease_runs_out(api, workspace, monkeypatch):
+    with closing(PageApi(workspace)) as other:
+        first = offered(api, "r1")["item"]["id"]
         assert offered(other, "r2")["item"]["id"] != first
         assert "r1 has this open" in offered(other, "r2", item_id=first)["html"]
         later = time.time() + leases.LEASE_SECONDS + 1
@@ -79,35 +78,35 @@ def test_two_servers_never_hand_out_one_item_until_its_lease_runs_out(room, work
         assert offered(other, "r2")["item"]["id"] == first
 
 
-def test_a_skipped_item_goes_last_for_that_reviewer_only(room):
-    first = offered(room, "r1")["item"]["id"]
-    room.skip(About(reviewer="r1", id=first))
-    assert offered(room, "r1")["item"]["id"] != first
-    assert offered(room, "r2")["item"]["id"] == first
+def test_a_skipped_item_goes_last_for_that_reviewer_only(api):
+    first = offered(api, "r1")["item"]["id"]
+    api.skip(ItemRequest(reviewer="r1", id=first))
+    assert offered(api, "r1")["item"]["id"] != first
+    assert offered(api, "r2")["item"]["id"] == first
 
 
-def test_a_stale_view_neither_overrules_nor_undoes_another_reviewer(room, store):
-    screen = offered(room, "r1")
-    saved = decide(room, "r1", screen, "accept")["saved"]
+def test_a_stale_view_neither_overrules_nor_undoes_another_reviewer(api, store):
+    screen = offered(api, "r1")
+    saved = decide(api, "r1", screen, "accept")["saved"]
     with pytest.raises(Conflict, match="r1 decided"):
-        decide(room, "r2", screen, "reject")
-    decide(room, "r2", offered(room, "r2", item_id=saved["id"]), "reject")
+        decide(api, "r2", screen, "reject")
+    decide(api, "r2", offered(api, "r2", item_id=saved["id"]), "reject")
     with pytest.raises(Conflict):
-        room.undo(Undo(reviewer="r1", id=saved["id"], seq=saved["seq"]))
+        api.undo(UndoRequest(reviewer="r1", id=saved["id"], seq=saved["seq"]))
     assert store.get(saved["id"]).state == "rejected"
 
 
-def test_a_second_opinion_is_blind_and_a_disagreement_waits_to_be_settled(room, store):
+def test_a_second_opinion_is_blind_and_a_disagreement_waits_to_be_settled(api, store):
     store.set_meta(OVERLAP, 1)
-    item_id = decide(room, "r1", offered(room, "r1"), "reject")["saved"]["id"]
-    assert offered(room, "r1")["item"]["id"] != item_id
-    blind = offered(room, "r2")
+    item_id = decide(api, "r1", offered(api, "r1"), "reject")["saved"]["id"]
+    assert offered(api, "r1")["item"]["id"] != item_id
+    blind = offered(api, "r2")
     assert (blind["item"]["id"], blind["item"]["state"]) == (item_id, None)
     assert not [word for word in ("r1", "rejected", "a private reason") if word in blind["html"]]
-    assert decide(room, "r2", blind, "accept")["saved"]["state"] == "disputed"
-    open_view = offered(room, "r3", "disagreements")
+    assert decide(api, "r2", blind, "accept")["saved"]["state"] == "disputed"
+    open_view = offered(api, "r3", "disagreements")
     assert "a private reason" in open_view["html"]
-    assert decide(room, "r3", open_view, "accept")["counts"]["disagreements"] == 0
+    assert decide(api, "r3", open_view, "accept")["counts"]["disagreements"] == 0
     assert store.get(item_id).state == "accepted"
 
 
@@ -116,33 +115,33 @@ def test_about_the_chosen_share_gets_a_second_opinion(store):
         for number in range(100, 400):
             add(store, make_question("single-session-user", number), PERSON)
     store.set_meta(OVERLAP, 0.2)
-    again = [entry for entry in members(Index(store), Filters(), "r2") if entry.state == "accepted"]
+    again = [entry for entry in members(QueueIndex(store), Filters(), "r2") if entry.state == "accepted"]
     assert 40 <= len(again) <= 80
 
 
-def test_a_spot_check_sees_each_accepted_item_once(room, review):
+def test_a_spot_check_sees_each_accepted_item_once(api, review):
     for action in ("reject", "accept"):
-        decide(room, "r1", offered(room, "r1", "spot"), action)
-    assert offered(room, "r1", "spot")["item"] is None
+        decide(api, "r1", offered(api, "r1", "spot"), action)
+    assert offered(api, "r1", "spot")["item"] is None
     found = review("stats", "--json").json["spot_check"]
     assert (found["checked"], found["error_rate"]) == (2, 0.5)
     assert "9.5% to 90.5%" in review("stats").out
 
 
-def test_work_from_another_process_shows_up(room, store):
+def test_work_from_another_process_shows_up(api, store):
     question = make_question("multi-session", 77)
     store.set_meta("quotas", {"multi-session": 5})
-    before = offered(room, "r1")["counts"]["questions"]
+    before = offered(api, "r1")["counts"]["questions"]
     store.put(question)
-    assert offered(room, "r1")["counts"]["questions"] == before + 1
+    assert offered(api, "r1")["counts"]["questions"] == before + 1
     store.remove(question.id)
-    assert offered(room, "r1")["counts"]["questions"] == before
+    assert offered(api, "r1")["counts"]["questions"] == before
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(steps=st.lists(st.tuples(st.integers(0, 19), st.sampled_from("aareu")), max_size=12))
 def test_a_followed_index_always_equals_a_fresh_one(store, steps):
-    followed, desk = Index(store, follow=True), Desk(store, ONTOLOGY, PERSON)
+    followed, session = QueueIndex(store, follow=True), ReviewSession(store, ONTOLOGY, PERSON)
     item_ids = [each.record.id for each in (*store.questions(), *store.evidence())]
     for place, step in steps:
         item = store.get(item_ids[place])
@@ -152,14 +151,14 @@ def test_a_followed_index_always_equals_a_fresh_one(store, steps):
         ]
         try:
             if step == "e":
-                desk.edit(item, {"facts": facts} if facts else {})
+                session.edit(item, {"facts": facts} if facts else {})
             elif step == "u":
-                desk.undo(item)
+                session.undo(item)
             else:
-                desk.decide(item, "accept" if step == "a" else "reject", "why")
+                session.decide(item, "accept" if step == "a" else "reject", "why")
         except BadInput:
             continue
         followed.refresh()
-    fresh = Index(store)
+    fresh = QueueIndex(store)
     assert [followed.find(each) for each in item_ids] == [fresh.find(each) for each in item_ids]
     assert (progress(followed), followed.verdicts) == (progress(fresh), fresh.verdicts)

@@ -17,7 +17,7 @@ from longmemgen.corpus.errors import BadInput
 
 if TYPE_CHECKING:
     from longmemgen.corpus.store import Item
-    from longmemgen.review.desk import Desk
+    from longmemgen.review.session import ReviewSession
 
 app = typer.Typer()
 review = typer.Typer(no_args_is_help=True, help="Accept, reject and correct questions and sessions.")
@@ -39,11 +39,11 @@ def list_items(
 ) -> None:
     """List what waits for review, the likeliest keepers of the types short of their quota first."""
     from longmemgen.corpus.workspace import Workspace
-    from longmemgen.review.index import Index
+    from longmemgen.review.index import QueueIndex
 
     with Workspace.open(workspace).store() as store:
         wanted = {"state": state, "type": kind, "attribute": attribute, "flag": flag}
-        found = opt.selected(Index(store), queue, reviewer, limit, **wanted)
+        found = opt.selected(QueueIndex(store), queue, reviewer, limit, **wanted)
     names = ("id", "what", "question_id", "type", "kind", "attribute", "text", "flags")
     listed = {
         title: [
@@ -93,8 +93,8 @@ def accept(
     as_json: JsonOption = False,
 ) -> None:
     """Accept items: all of them, or none if one cannot be."""
-    with opt.open_desk(workspace, reviewer, reviewer_kind, purpose) as desk:
-        _for_each(desk, ids, lambda item: desk.decide(item, "accept"), as_json)
+    with opt.open_review(workspace, reviewer, reviewer_kind, purpose) as session:
+        _for_each(session, ids, lambda item: session.decide(item, "accept"), as_json)
 
 
 @review.command()
@@ -108,8 +108,8 @@ def reject(
     as_json: JsonOption = False,
 ) -> None:
     """Reject items, with a reason."""
-    with opt.open_desk(workspace, reviewer, reviewer_kind, purpose) as desk:
-        _for_each(desk, ids, lambda item: desk.decide(item, "reject", reason), as_json)
+    with opt.open_review(workspace, reviewer, reviewer_kind, purpose) as session:
+        _for_each(session, ids, lambda item: session.decide(item, "reject", reason), as_json)
 
 
 @review.command()
@@ -122,8 +122,8 @@ def retake(
     as_json: JsonOption = False,
 ) -> None:
     """Ask the next `generate` for another take of a session."""
-    with opt.open_desk(workspace, reviewer, reviewer_kind) as desk:
-        _for_each(desk, ids, lambda item: desk.decide(item, "retake", hint), as_json)
+    with opt.open_review(workspace, reviewer, reviewer_kind) as session:
+        _for_each(session, ids, lambda item: session.decide(item, "retake", hint), as_json)
 
 
 @review.command()
@@ -135,8 +135,8 @@ def undo(
     as_json: JsonOption = False,
 ) -> None:
     """Take back an item's newest decision or edit. The log keeps both."""
-    with opt.open_desk(workspace, reviewer, reviewer_kind) as desk:
-        _for_each(desk, ids, desk.undo, as_json)
+    with opt.open_review(workspace, reviewer, reviewer_kind) as session:
+        _for_each(session, ids, session.undo, as_json)
 
 
 @review.command()
@@ -176,8 +176,8 @@ def edit(
     from longmemgen.review.patch_files import changes_from_editor, read_changes
 
     fields = fields_from_flags(fact or [], turn or [], question=text, answer=answer, quote=quote)
-    with opt.open_desk(workspace, reviewer, reviewer_kind) as desk, ExitStack() as stack:
-        item = resolve(desk.store, item_id)
+    with opt.open_review(workspace, reviewer, reviewer_kind) as session, ExitStack() as stack:
+        item = resolve(session.store, item_id)
         changes = changes_from(item.record, fields, remove_facts=remove_fact or [])
         if abstain is not None:
             changes["derivation"] = {"operation": "absent", "premise": abstain.strip()}
@@ -188,24 +188,26 @@ def edit(
             changes |= filed
         elif not changes:
             changes = stack.enter_context(changes_from_editor(item.record))
-        saved = desk.edit(item, changes, accept=also_accept)
-        _report(desk, [saved], as_json, details=True)
+        saved = session.edit(item, changes, accept=also_accept)
+        _report(session, [saved], as_json, details=True)
 
 
-def _for_each(desk: Desk, ids: list[str], act: Callable[[Item[Any]], Item[Any]], as_json: bool) -> None:
+def _for_each(
+    session: ReviewSession, ids: list[str], act: Callable[[Item[Any]], Item[Any]], as_json: bool
+) -> None:
     from longmemgen.review.lookup import resolve
 
-    with desk.store.transaction():
-        items = {item.record.id: item for item in (resolve(desk.store, each) for each in ids)}
+    with session.store.transaction():
+        items = {item.record.id: item for item in (resolve(session.store, each) for each in ids)}
         done = [act(item) for item in items.values()]
-    _report(desk, done, as_json)
+    _report(session, done, as_json)
 
 
-def _report(desk: Desk, items: list[Item[Any]], as_json: bool, *, details: bool = False) -> None:
+def _report(session: ReviewSession, items: list[Item[Any]], as_json: bool, *, details: bool = False) -> None:
     from longmemgen.review.views import remark, view
 
     shown: list[dict[str, Any]] = [
-        view(desk.store, item) | {"note": remark(desk.store, item)} for item in items
+        view(session.store, item) | {"note": remark(session.store, item)} for item in items
     ]
     if as_json:
         names = ("id", "what", "state", "decided_by", "edited", "hash", "answer", "flags", "note")

@@ -1,4 +1,4 @@
-"""Options that the review commands share, and the desk that they open."""
+"""Options that the review commands share, and what they open."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from longmemgen.corpus.errors import BadInput
 
 if TYPE_CHECKING:
     from longmemgen.corpus.decisions import Purpose
-    from longmemgen.review.desk import Desk
-    from longmemgen.review.index import Entry, Index
+    from longmemgen.review.index import QueueEntry, QueueIndex
+    from longmemgen.review.session import ReviewSession
 
 ItemId = Annotated[str, typer.Argument(metavar="ID", help="A question's or a session's id.")]
 ItemIds = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids of questions or sessions.")]
@@ -53,19 +53,21 @@ def login() -> str:
 
 
 @contextmanager
-def open_desk(root: Path, name: str | None, kind: str, purpose: Purpose = "review") -> Iterator[Desk]:
+def open_review(
+    root: Path, name: str | None, kind: str, purpose: Purpose = "review"
+) -> Iterator[ReviewSession]:
     from longmemgen.corpus.ontology import Ontology
     from longmemgen.corpus.workspace import Workspace
-    from longmemgen.review.desk import Desk, reviewer_named
+    from longmemgen.review.session import ReviewSession, reviewer_named
 
     reviewer = reviewer_named(login() if name is None else name, kind)
     with Workspace.open(root).store() as store:
-        yield Desk(store, Ontology.load(root), reviewer, purpose)
+        yield ReviewSession(store, Ontology.load(root), reviewer, purpose)
 
 
 def selected(
-    index: Index, queue: str | None, reviewer: str | None, limit: int | None, **wanted: str
-) -> dict[str, list[tuple[Entry, Purpose]]]:
+    index: QueueIndex, queue: str | None, reviewer: str | None, limit: int | None, **wanted: str
+) -> dict[str, list[tuple[QueueEntry, Purpose]]]:
     """Each queue's items in the order for review, with the purpose that a decision on them would serve."""
     from longmemgen.corpus.records import KINDS
     from longmemgen.review import queues

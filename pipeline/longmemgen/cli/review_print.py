@@ -1,14 +1,18 @@
 """Review items as text in a terminal."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from longmemgen.cli.common import print_table, say
 
-View = dict[str, Any]
+if TYPE_CHECKING:
+    from longmemgen.review.views import ItemView
+
 _FOLD_AFTER = 400
 
 
-def print_queue(name: str, rows: list[View]) -> None:
+def print_queue(name: str, rows: list[ItemView]) -> None:
     """One line an item, never wrapped, so that ids can be copied and lines piped."""
     say(f"{name.capitalize()}: {len(rows)}")
     width = max((len(row["id"]) for row in rows), default=0)
@@ -18,7 +22,7 @@ def print_queue(name: str, rows: list[View]) -> None:
         say(f"  {row['id']:<{width}}  {state:<8}  {row['kind']:<25}  {' '.join(row['text'].split())}{flags}")
 
 
-def print_item(item: View, *, full: bool) -> None:
+def print_item(item: ItemView, *, full: bool) -> None:
     by = f" by a {item['decided_by']}" if item["decided_by"] else ""
     state = f"{item['state']}{by}{', edited' * item['edited']}" if item["state"] else "shown blind"
     say(f"{item['what'].capitalize()} {item['id']}: {state}")
@@ -39,7 +43,7 @@ def print_item(item: View, *, full: bool) -> None:
         print_table(["When", "Who", "Did", "Reason"], [_decision(each) for each in item["decisions"]])
 
 
-def _print_question(item: View, full: bool) -> None:
+def _print_question(item: ItemView, full: bool) -> None:
     for fact in item["facts"]:
         _print_fact(fact)
     for session in item["sessions"]:
@@ -51,7 +55,7 @@ def _print_question(item: View, full: bool) -> None:
         say(f"\nBackground\n{_folded(item['background'], full)}")
 
 
-def _print_session(item: View, full: bool) -> None:
+def _print_session(item: ItemView, full: bool) -> None:
     span = item["record"]["span"]
     if item["fact"]:
         _print_fact(item["fact"])
@@ -63,7 +67,7 @@ def _print_session(item: View, full: bool) -> None:
         say(_folded(turn["content"], full or turn["has_answer"] or turn["role"] == "user"))
 
 
-def _print_fact(fact: View) -> None:
+def _print_fact(fact: ItemView) -> None:
     _field(f"Fact {fact['key']}", fact["statement"])
     names = ("value", "speaker", "happened", "told", "date_phrase")
     _field("", "; ".join(f"{name.replace('_', ' ')}: {fact[name]}" for name in names if fact[name]))
@@ -79,7 +83,7 @@ def _folded(text: str, full: bool) -> str:
     return text if full or hidden < 100 else f"{text[:_FOLD_AFTER]}… (--full shows {hidden} more characters)"
 
 
-def _decision(each: View) -> list[object]:
+def _decision(each: ItemView) -> list[object]:
     did = "edit and accept" if each["edited"] and each["action"] == "accept" else each["action"]
     notes = [each["purpose"]] * (each["purpose"] != "review")
     notes += ["no longer counts"] * (not each["counts"] and did != "undo")

@@ -46,20 +46,20 @@ def serve(
     from contextlib import closing
 
     from longmemgen.corpus.workspace import Workspace
-    from longmemgen.review.desk import reviewer_named
     from longmemgen.review.queues import OVERLAP
+    from longmemgen.review.session import reviewer_named
     from longmemgen.review.web import server
+    from longmemgen.review.web.api import PageApi
     from longmemgen.review.web.app import create_app
-    from longmemgen.review.web.room import Room
 
     if overlap is not None and not 0 <= overlap <= 1:  # "nan" passes the option's own range
         raise BadInput("--overlap must be a share from 0 to 1.")
     name = "" if reviewer is None else reviewer_named(reviewer, reviewer_kind).name
     found, access = Workspace.open(workspace), server.access_for(host, token, allow_host or ())
-    with closing(Room(found, reviewer_kind)) as room, server.listen(host, port) as listener:
+    with closing(PageApi(found, reviewer_kind)) as api, server.listen(host, port) as listener:
         if overlap is not None:
-            room.store.set_meta(OVERLAP, overlap)
-        page = create_app(room, access, reviewer=name, suggested="" if access.token else opt.login())
+            api.store.set_meta(OVERLAP, overlap)
+        page = create_app(api, access, reviewer=name, suggested="" if access.token else opt.login())
         url = server.address(host, listener, access)
         say(f"Review at {url}")
         note("Decisions are saved as they are made. Stop with Ctrl+C.")
@@ -72,11 +72,11 @@ def serve(
 def stats(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: JsonOption = False) -> None:
     """Show yield, edit rate, seconds per item, agreement, the spot check's error rate and quotas."""
     from longmemgen.corpus.workspace import Workspace
-    from longmemgen.review.index import Index
+    from longmemgen.review.index import QueueIndex
     from longmemgen.review.stats import figures, tables
 
     with Workspace.open(workspace).store() as store:
-        found = figures(Index(store))
+        found = figures(QueueIndex(store))
     if as_json:
         print_json(found)
         return
@@ -102,7 +102,7 @@ def export(
 ) -> None:
     """Write the queues for a spreadsheet. Fill in `decision` and `reason`, correct cells, then import it."""
     from longmemgen.corpus.workspace import Workspace
-    from longmemgen.review.index import Index
+    from longmemgen.review.index import QueueIndex
     from longmemgen.review.sheet_export import columns_of, row_for
     from longmemgen.review.sheet_files import write_sheet
 
@@ -110,7 +110,7 @@ def export(
         raise BadInput("Name one file to write, as in `longmemgen review export queue.csv`.")
     with Workspace.open(workspace).store() as store, store.transaction(write=False):
         wanted = {"state": state, "type": kind, "attribute": attribute, "flag": flag}
-        found = opt.selected(Index(store), queue, reviewer, limit, **wanted)
+        found = opt.selected(QueueIndex(store), queue, reviewer, limit, **wanted)
         rows = [row_for(store, store.get(e.id), purpose) for each in found.values() for e, purpose in each]
     write_sheet(path, columns_of(rows), rows)
     if as_json:
@@ -133,8 +133,8 @@ def import_sheet(
     from longmemgen.review.sheet_files import read_sheet
     from longmemgen.review.sheet_import import apply_sheet
 
-    with opt.open_desk(workspace, reviewer, reviewer_kind) as desk:
-        done = apply_sheet(desk, read_sheet(file))
+    with opt.open_review(workspace, reviewer, reviewer_kind) as session:
+        done = apply_sheet(session, read_sheet(file))
     verdicts = {
         "accepted": done.verdicts["accept"],
         "rejected": done.verdicts["reject"],

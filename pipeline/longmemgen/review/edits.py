@@ -10,10 +10,11 @@ from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.corpus.ready import states
 from longmemgen.corpus.records import Derivation, Fact, Question, Session, Span
 from longmemgen.generate.checks import labelled, locate
-from longmemgen.shapes.derive import NotDerivable, derive
+from longmemgen.shapes import SHAPES, NotDerivable
+from longmemgen.shapes.derive import derive
 
 R = TypeVar("R", Question, Session)
-Changes = Mapping[str, Any]
+FieldChanges = Mapping[str, Any]
 
 MAX_RECORD_CHARACTERS = 1_000_000
 EDITABLE = {
@@ -27,7 +28,7 @@ def editable_fields(record: Question | Session) -> dict[str, Any]:
     return {name: fields[name] for name in EDITABLE[type(record)]}
 
 
-def edited_question(question: Question, changes: Changes, *, next_key: int = 1) -> Question:
+def edited_question(question: Question, changes: FieldChanges, *, next_key: int = 1) -> Question:
     """Replace the named fields. A fact without a `key` is new, and gets one from `next_key` on."""
     changes = dict(changes)
     if isinstance(changes.get("facts"), list):
@@ -38,7 +39,7 @@ def edited_question(question: Question, changes: Changes, *, next_key: int = 1) 
         changes["free_answer"] = str(answer)
     elif isinstance(answer, str):
         changes["free_answer"] = answer.strip() or None
-    new = _with_premise_settled(question, _merged(question, changes))
+    new = _with_derivation_settled(question, _merged(question, changes))
     if new.origin == "imported" and new.facts:
         raise BadInput("An imported question has no facts. Correct its text, its answer or its sessions.")
     if new.origin == "generated" and not new.facts:
@@ -50,7 +51,7 @@ def edited_question(question: Question, changes: Changes, *, next_key: int = 1) 
     return new
 
 
-def edited_session(session: Session, changes: Changes, fact: Fact | None) -> Session:
+def edited_session(session: Session, changes: FieldChanges, fact: Fact | None) -> Session:
     """Replace turns or the label, and bind the session to `fact`, which is what it should state now."""
     changes = dict(changes)
     if isinstance(turns := changes.get("turns"), list) and len(turns) == len(session.turns):
@@ -90,7 +91,7 @@ def _label_after_edit(old: Session, new: Session) -> Span | None:
     return locate(new.turns, new.fact) if new.fact else None
 
 
-def _merged(record: R, changes: Changes) -> R:
+def _merged(record: R, changes: FieldChanges) -> R:
     fields, allowed = record.model_dump(mode="json"), EDITABLE[type(record)]
     for name, value in changes.items():
         # A whole record may come back, as `review show --json` gave it.
@@ -117,16 +118,20 @@ def _keyed(facts: list[Any], next_key: int) -> list[Any]:
     ]
 
 
-def _with_premise_settled(old: Question, new: Question) -> Question:
-    """Keep the answer in step with the premise: an old free answer would hide that it is now unknown."""
+def _with_derivation_settled(old: Question, new: Question) -> Question:
+    """Clear the optional fields that the shape does not use, and keep the answer in step with a premise."""
     if new.derivation is None:
         return new
-    if new.derivation.operation != "absent":
-        return new.model_copy(update={"derivation": new.derivation.model_copy(update={"premise": None})})
-    if new.derivation == old.derivation or new.free_answer not in (None, old.free_answer):
+    if (shape := SHAPES.get(new.derivation.operation)) is None:
+        raise BadInput(f"The edit is not valid: derivation.operation must be one of {', '.join(SHAPES)}.")
+    optional = {name for name, field in Derivation.model_fields.items() if field.default is None}
+    derivation = new.derivation.model_copy(update=dict.fromkeys(optional - set(shape.fields)))
+    new = new.model_copy(update={"derivation": derivation})
+    if not new.abstention or derivation == old.derivation or new.free_answer not in (None, old.free_answer):
         return new
+    # An old free answer would hide that the answer is now unknown.
     # Imported questions have no facts, and the wording of an abstention does not depend on them.
-    answer = _derived(new.derivation, (Fact(key=1, statement="-", value="-"),), new)
+    answer = _derived(derivation, (Fact(key=1, statement="-", value="-"),), new)
     return new.model_copy(update={"free_answer": answer if new.origin == "imported" else None})
 
 

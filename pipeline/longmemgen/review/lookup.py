@@ -1,20 +1,12 @@
 """Find an item by any id that a user sees, and what it belongs to."""
 
-from dataclasses import dataclass
 from typing import Any
 
+from longmemgen.corpus import ids
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.ready import states
 from longmemgen.corpus.records import Fact, Question, Session
 from longmemgen.corpus.store import Item, Store
-
-
-@dataclass(frozen=True)
-class Setting:
-    """The question that a session serves, and the fact that it should state now. Filler has neither."""
-
-    question: Item[Question] | None
-    fact: Fact | None
 
 
 def resolve(store: Store, given: str) -> Item[Any]:
@@ -26,29 +18,29 @@ def resolve(store: Store, given: str) -> Item[Any]:
     twin = store.find(twin_id(given))
     if twin and isinstance(twin.record, Question) and twin.record.public_id == given:
         return twin
-    rows = store.db.execute(
-        "SELECT id FROM items WHERE class = 'evidence' AND substr(id, -length(?1)) = ?1 ORDER BY id",
-        (f"/{given}",),
-    ).fetchall()
-    if len(rows) > 1:
-        choices = ", ".join(row[0] for row in rows)
-        raise BadInput(f"{given} is evidence for {len(rows)} questions. Name one of: {choices}.")
-    if not rows:
+    sessions = store.imported_as(given)
+    if len(sessions) > 1:
+        choices = ", ".join(each.record.id for each in sessions)
+        raise BadInput(f"{given} is evidence for {len(sessions)} questions. Name one of: {choices}.")
+    if not sessions:
         raise BadInput(f"No question or session has the id {given[:200]!r}. See `longmemgen review list`.")
-    return store.get(rows[0][0])
+    return sessions[0]
 
 
 def twin_id(question_id: str) -> str:
-    return question_id.removesuffix("_abs") if question_id.endswith("_abs") else f"{question_id}_abs"
+    return ids.question_id(question_id, abstention=not ids.is_abstention(question_id))
 
 
 def fact_for(question: Question, session_id: str) -> Fact | None:
     return next((fact for fact in question.facts if question.session_id(fact) == session_id), None)
 
 
-def setting_of(store: Store, session: Session) -> Setting:
-    question = store.find(session.question_id) if session.question_id else None
-    return Setting(question, fact_for(question.record, session.id) if question else None)
+def question_of(store: Store, record: Question | Session) -> Question | None:
+    """A question itself, or the one that a session serves. Filler has none."""
+    if isinstance(record, Question):
+        return record
+    item = store.find(record.question_id) if record.question_id else None
+    return item.record if item else None
 
 
 def is_current(session: Session, question: Question) -> bool:
@@ -57,9 +49,3 @@ def is_current(session: Session, question: Question) -> bool:
         return True
     fact = fact_for(question, session.id)
     return fact is not None and states(session, fact)
-
-
-def last_seq(store: Store, item_id: str) -> int:
-    """The newest entry in an item's log. With the content's hash, it tells whether a view is stale."""
-    row = store.db.execute("SELECT max(seq) FROM decisions WHERE item_id = ?", (item_id,)).fetchone()
-    return int(row[0] or 0)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from longmemgen.corpus.decisions import Purpose, State
 from longmemgen.corpus.records import KINDS, Record
-from longmemgen.review.index import Entry, Index
+from longmemgen.review.index import QueueEntry, QueueIndex
 
 Queue = Literal["questions", "sessions", "disagreements", "spot"]
 OVERLAP = "review_overlap"  # the store's meta key for the share of items that get a second opinion
@@ -25,7 +25,7 @@ class Filters(Record):
     attribute: str = ""
     flag: str = ""  # a code, "any" or "none"
 
-    def admit(self, entry: Entry) -> bool:
+    def admit(self, entry: QueueEntry) -> bool:
         flagged = self.flag in entry.flags or self.flag == ("any" if entry.flags else "none")
         return (
             self.type in ("", entry.type, entry.kind)
@@ -35,19 +35,21 @@ class Filters(Record):
 
 
 @dataclass(frozen=True)
-class Progress:
+class QuotaProgress:
     kind: str
     quota: int
     accepted: int
     ready: int
 
 
-def progress(index: Index) -> list[Progress]:
+def progress(index: QueueIndex) -> list[QuotaProgress]:
     quotas = index.store.meta("quotas", {})
-    return [Progress(kind, quotas.get(kind, 0), index.accepted[kind], index.ready[kind]) for kind in KINDS]
+    return [
+        QuotaProgress(kind, quotas.get(kind, 0), index.accepted[kind], index.ready[kind]) for kind in KINDS
+    ]
 
 
-def members(index: Index, filters: Filters, reviewer: str) -> list[Entry]:
+def members(index: QueueIndex, filters: Filters, reviewer: str) -> list[QueueEntry]:
     """What a queue holds for this reviewer, in no order."""
     what = filters.queue.removesuffix("s")
     if filters.queue == "disagreements":
@@ -59,38 +61,44 @@ def members(index: Index, filters: Filters, reviewer: str) -> list[Entry]:
         found = index.entries(what) if filters.state == "all" else index.entries(what, filters.state)
         if filters.state == "pending" and (share := index.store.meta(OVERLAP, 0)):
             decided = index.entries(what, "accepted", "rejected", "retake")
-            found += [each for each in decided if each.draw < share and _wants_second_opinion(each, reviewer)]
+            shared = (each for each in decided if each.overlap_draw < share)
+            found += [each for each in shared if _wants_second_opinion(each, reviewer)]
     if filters.type or filters.flag or filters.attribute:
         return [entry for entry in found if filters.admit(entry)]
     return found
 
 
-def purpose_of(index: Index, entry: Entry | None, filters: Filters, reviewer: str) -> Purpose:
+def purpose_of(index: QueueIndex, entry: QueueEntry | None, filters: Filters, reviewer: str) -> Purpose:
     """Whether this reviewer, coming from this queue, is to see the item blind."""
     if entry is None:
         return "review"
     if filters.queue == "spot":
         return "spot" if entry.state == "accepted" and not _spot_checked(entry) else "review"
-    shared = filters.state == "pending" and entry.draw < index.store.meta(OVERLAP, 0)
+    shared = filters.state == "pending" and entry.overlap_draw < index.store.meta(OVERLAP, 0)
     return "overlap" if shared and _wants_second_opinion(entry, reviewer) else "review"
 
 
 def first(
-    index: Index, entries: list[Entry], queue: Queue, reviewer: str, count: int, skipped: Collection[str] = ()
-) -> list[Entry]:
+    index: QueueIndex,
+    entries: list[QueueEntry],
+    queue: Queue,
+    reviewer: str,
+    count: int,
+    skipped: Collection[str] = (),
+) -> list[QueueEntry]:
     """The likeliest keepers of the kinds still short of their quota, with skipped items last."""
     if queue == "spot":
         # In random order, so that those checked so far are a fair sample. One's own work comes last.
-        def at_random(entry: Entry) -> tuple[bool, bool, float]:
+        def at_random(entry: QueueEntry) -> tuple[bool, bool, float]:
             own = any(each.reviewer.name == reviewer for each in entry.opinions)
-            return entry.id in skipped, own, entry.place
+            return entry.id in skipped, own, entry.spot_draw
 
         return heapq.nsmallest(count, entries, key=at_random)
     done = "ready" if queue == "sessions" else "accepted"
     short = {each.kind for each in progress(index) if getattr(each, done) < each.quota}
     weight = _trait_weights(index)
 
-    def by_promise(entry: Entry) -> tuple[bool, bool, bool, float, str, str]:
+    def by_promise(entry: QueueEntry) -> tuple[bool, bool, bool, float, str, str]:
         return (
             entry.id in skipped,
             entry.state == "pending",  # second opinions first, or a long queue would never reach them
@@ -103,7 +111,7 @@ def first(
     return heapq.nsmallest(count, entries, key=by_promise)
 
 
-def _trait_weights(index: Index) -> Callable[[str], float]:
+def _trait_weights(index: QueueIndex) -> Callable[[str], float]:
     """Naive Bayes on the verdicts so far: how a trait shifts the log-odds that an item is kept."""
 
     def rate(trait: str, prior: float) -> float:
@@ -120,10 +128,10 @@ def _trait_weights(index: Index) -> Callable[[str], float]:
     return weight
 
 
-def _spot_checked(entry: Entry) -> bool:
+def _spot_checked(entry: QueueEntry) -> bool:
     return any(each.purpose == "spot" for each in entry.opinions)
 
 
-def _wants_second_opinion(entry: Entry, reviewer: str) -> bool:
+def _wants_second_opinion(entry: QueueEntry, reviewer: str) -> bool:
     names = {each.reviewer.name for each in entry.opinions}
     return len(names) == 1 and reviewer not in names and entry.state != "disputed"

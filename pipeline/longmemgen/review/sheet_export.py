@@ -11,8 +11,7 @@ from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.records import Question
 from longmemgen.corpus.store import Item, Store
 from longmemgen.review.fields import FIELD_NAME, flatten
-from longmemgen.review.lookup import last_seq
-from longmemgen.review.sheet_files import Row
+from longmemgen.review.sheet_files import SheetRow
 from longmemgen.review.views import view
 
 _FORMAT = 1
@@ -26,7 +25,7 @@ _VERSION = re.compile(r"v1-([0-9a-f]{16})-(\d{1,12})-([0-9a-f]{8})-(review|overl
 
 
 @dataclass(frozen=True)
-class Version:
+class RowVersion:
     hash: str
     seq: int
     cells: str = ""  # a fingerprint, to tell an untouched row even when its draft is gone
@@ -44,7 +43,7 @@ class Version:
         return cls(match[1], int(match[2]), match[3], cast(Purpose, match[4]))
 
 
-def row_for(store: Store, item: Item[Any], purpose: Purpose) -> Row:
+def row_for(store: Store, item: Item[Any], purpose: Purpose) -> SheetRow:
     shown, fields = view(store, item, blind=purpose != "review"), flatten(item.record)
     if isinstance(item.record, Question):
         context = {"derivation": shown["derivation"], "background": shown["background"] or ""}
@@ -61,11 +60,11 @@ def row_for(store: Store, item: Item[Any], purpose: Purpose) -> Row:
         **fields,
         **context,
         "reviewer": "",
-        "version": str(Version(item.hash, last_seq(store, item.record.id), fingerprint(fields), purpose)),
+        "version": str(RowVersion(item.hash, store.last_seq(item.record.id), fingerprint(fields), purpose)),
     }
 
 
-def columns_of(rows: Iterable[Row]) -> list[str]:
+def columns_of(rows: Iterable[SheetRow]) -> list[str]:
     used = dict.fromkeys(name for row in rows for name in row)
     numbered = [name for name in used if name.startswith(("fact_", "turn_"))]
     numbered.sort(key=lambda name: (name[:4], int(name.split("_")[1])))
@@ -76,5 +75,5 @@ def is_column(name: str) -> bool:
     return name in (*_ALWAYS, *_WHEN_USED, *_LAST) or bool(FIELD_NAME.fullmatch(name))
 
 
-def fingerprint(fields: Row) -> str:
+def fingerprint(fields: SheetRow) -> str:
     return digest({name: text.split() for name, text in fields.items() if text.strip()}, length=8)

@@ -15,7 +15,7 @@ from longmemgen.corpus.errors import BadInput
 from longmemgen.formats.files import open_bytes, read_records, whole_or_absent
 from longmemgen.text.dates import MONTHS
 
-Row = dict[str, str]
+SheetRow = dict[str, str]
 
 MAX_BYTES = 256 << 20
 _MAX_ROW_BYTES = 4 << 20
@@ -32,11 +32,11 @@ _PLAIN_NUMBER = re.compile(r"0|[1-9]\d{0,8}")
 
 @dataclass(frozen=True)
 class Sheet:
-    rows: list[tuple[str, Row]]  # each with its place, for messages
+    rows: list[tuple[str, SheetRow]]  # each with its place, for messages
     unicode: bool = True  # false if saved in a code page, which garbles other letters
 
 
-def write_sheet(path: Path, columns: Sequence[str], rows: Sequence[Row]) -> None:
+def write_sheet(path: Path, columns: Sequence[str], rows: Sequence[SheetRow]) -> None:
     if (suffix := path.suffix.lower()) not in (".csv", ".jsonl"):
         raise BadInput(f"{path}: end the name in .csv or .jsonl.")
     with whole_or_absent(path) as stream:
@@ -86,7 +86,7 @@ def _column(title: str) -> str:
     return re.sub(r"[\s_-]+", "_", title.strip("\ufeff\u200b \xa0\t\r\n").lower())
 
 
-def _from_json(place: str, record: dict[str, object]) -> Row:
+def _from_json(place: str, record: dict[str, object]) -> SheetRow:
     row = {}
     for title, value in record.items():
         if isinstance(value, dict | list) and _column(title) != "flags":
@@ -117,7 +117,7 @@ def _find_header(path: Path, text: str) -> tuple[str, int, list[str]]:
     )
 
 
-def _csv_rows(path: Path, text: str) -> Iterator[tuple[str, Row]]:
+def _csv_rows(path: Path, text: str) -> Iterator[tuple[str, SheetRow]]:
     csv.field_size_limit(_MAX_ROW_BYTES)
     delimiter, header_row, names = _find_header(path, text)
     number = 0

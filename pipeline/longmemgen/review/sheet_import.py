@@ -10,13 +10,13 @@ from longmemgen.corpus.decisions import Purpose, opinions_on
 from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.records import Question, Session
 from longmemgen.corpus.store import Conflict, Item
-from longmemgen.review.desk import Desk, Verdict, reviewer_named
 from longmemgen.review.fields import FACT_FIELDS, FIELD_NAME, changes_from, flatten, read_value
-from longmemgen.review.lookup import last_seq, resolve
-from longmemgen.review.sheet_export import Version, fingerprint, is_column
-from longmemgen.review.sheet_files import Row, Sheet
+from longmemgen.review.lookup import resolve
+from longmemgen.review.session import ReviewSession, ReviewVerdict, reviewer_named
+from longmemgen.review.sheet_export import RowVersion, fingerprint, is_column
+from longmemgen.review.sheet_files import Sheet, SheetRow
 
-_VERDICTS: dict[str, Verdict] = {
+_VERDICTS: dict[str, ReviewVerdict] = {
     **dict.fromkeys(("accept", "accepted", "yes"), "accept"),
     **dict.fromkeys(("reject", "rejected", "no"), "reject"),
     "retake": "retake",
@@ -25,7 +25,7 @@ _MAX_PROBLEMS = 10
 
 
 @dataclass
-class Imported:
+class SheetImport:
     rows: int = 0
     unchanged: int = 0
     verdicts: Counter[str] = field(default_factory=Counter)
@@ -34,22 +34,24 @@ class Imported:
     ignored_columns: list[str] = field(default_factory=list)
 
 
-def apply_sheet(desk: Desk, sheet: Sheet) -> Imported:
+def apply_sheet(review: ReviewSession, sheet: Sheet) -> SheetImport:
     """Raises BadInput with the bad rows' places, and then nothing is saved."""
     filled = {name for _, row in sheet.rows for name, text in row.items() if text.strip()}
-    done = Imported(len(sheet.rows), ignored_columns=sorted(name for name in filled if not is_column(name)))
+    done = SheetImport(
+        len(sheet.rows), ignored_columns=sorted(name for name in filled if not is_column(name))
+    )
     problems = []
-    first_seen: dict[tuple[str, str], tuple[str, Row]] = {}
-    with desk.store.transaction():
+    first_seen: dict[tuple[str, str], tuple[str, SheetRow]] = {}
+    with review.store.transaction():
         for place, row in sheet.rows:
             try:
                 if not row.get("id", "").strip():
                     raise BadInput("It has no id. Restore the id, or delete the row.")
-                item, name = resolve(desk.store, row["id"]), row.get("reviewer", "").strip()
+                item, name = resolve(review.store, row["id"]), row.get("reviewer", "").strip()
                 other, earlier = first_seen.setdefault((item.record.id, name), (place, row))
                 if earlier != row:
                     raise BadInput(f"{item.record.id} is also in {other}, with other cells. Delete one.")
-                own = replace(desk, reviewer=reviewer_named(name, desk.reviewer.kind)) if name else desk
+                own = replace(review, reviewer=reviewer_named(name, review.reviewer.kind)) if name else review
                 done.unchanged += other != place or not _apply(own, item, row, done, unicode=sheet.unicode)
             except Conflict as error:
                 problems.append(f"{place}: {error} Export it again, or delete the row.")
@@ -61,54 +63,51 @@ def apply_sheet(desk: Desk, sheet: Sheet) -> Imported:
     return done
 
 
-def _apply(desk: Desk, item: Item[Any], row: Row, done: Imported, *, unicode: bool) -> bool:
+def _apply(
+    review: ReviewSession, item: Item[Any], row: SheetRow, done: SheetImport, *, unicode: bool
+) -> bool:
     verdict, reason = _verdict(row), row.get("reason", "").strip()
-    now = Version(item.hash, last_seq(desk.store, item.record.id))
+    now = RowVersion(item.hash, review.store.last_seq(item.record.id))
     cells = {name: text for name, text in row.items() if FIELD_NAME.fullmatch(name)}
     if stamp := row.get("version", "").strip().lower():
-        version = Version.parse(stamp)
+        version = RowVersion.parse(stamp)
     else:  # a sheet of the user's own making is about items as they are, and fills in only what changes
         version, cells = now, {name: text for name, text in cells.items() if text.strip()}
-    if (exported := _content(desk, item, version.hash)) is None:
+    if (exported := review.store.version(item, version.hash)) is None:
         if verdict is None and fingerprint(cells) == version.cells:
             return False
         raise Conflict(f"{item.record.id} was written again after this sheet was exported.")
     edits = _differences(flatten(exported), cells, unicode=unicode)
-    if edits and desk.revise(exported, _changes(exported, edits)) == item.record:
+    if edits and review.revise(exported, _changes(exported, edits)) == item.record:
         edits, version = {}, replace(version, hash=item.hash)  # this sheet has been imported before
     if verdict is None and not edits:
         _require_nothing_meant(row, item.state if version.seq == now.seq else None)
         return False
-    log = desk.store.standing(item.record.id).applied
-    own = [each for each in log if each.seq > version.seq and each.reviewer == desk.reviewer] or log[-1:] * (
-        not stamp
-    )
-    if (
-        not edits
-        and own
-        and (own[-1].reviewer, own[-1].action, own[-1].reason) == (desk.reviewer, verdict, reason)
-    ):
+    log = review.store.standing(item.record.id).applied
+    own = [each for each in log if each.seq > version.seq and each.reviewer == review.reviewer]
+    last = [(each.reviewer, each.action, each.reason) for each in (own if stamp else log)[-1:]]
+    if not edits and last == [(review.reviewer, verdict, reason)]:
         return False
-    desk = replace(desk, purpose=_purpose(desk, item, version, edits=bool(edits)))
-    done.second_opinions += desk.purpose != "review"
+    review = replace(review, purpose=_purpose(review, item, version, edits=bool(edits)))
+    done.second_opinions += review.purpose != "review"
     if edits:
-        item = desk.edit(item, _changes(exported, edits), accept=verdict == "accept", reason=reason)
-        done.edited[item.record.id], desk = list(edits), replace(desk, purpose="review")
+        item = review.edit(item, _changes(exported, edits), accept=verdict == "accept", reason=reason)
+        done.edited[item.record.id], review = list(edits), replace(review, purpose="review")
     if verdict:
         done.verdicts[verdict] += 1
         if not (edits and verdict == "accept"):
-            desk.decide(item, verdict, reason)
+            review.decide(item, verdict, reason)
     return True
 
 
-def _verdict(row: Row) -> Verdict | None:
+def _verdict(row: SheetRow) -> ReviewVerdict | None:
     word = row.get("decision", "").strip().lower()
     if word not in ("", "skip", *_VERDICTS):
         raise BadInput(f"The decision {word[:40]!r} is not accept, reject, retake or empty.")
     return _VERDICTS.get(word)
 
 
-def _require_nothing_meant(row: Row, state: str | None) -> None:
+def _require_nothing_meant(row: SheetRow, state: str | None) -> None:
     """A decision that was typed in the wrong column must not be passed over in silence."""
     if state and row.get("state", "").strip().lower() not in ("", state):
         raise BadInput("`state` only reports. Write accept or reject under `decision`.")
@@ -116,11 +115,11 @@ def _require_nothing_meant(row: Row, state: str | None) -> None:
         raise BadInput("It has a reason but no decision. Write one under `decision`, or clear the reason.")
 
 
-def _purpose(desk: Desk, item: Item[Any], version: Version, *, edits: bool) -> Purpose:
+def _purpose(review: ReviewSession, item: Item[Any], version: RowVersion, *, edits: bool) -> Purpose:
     """A verdict from a sheet that went out before another's verdict came in is a blind second opinion."""
-    log = desk.store.standing(item.record.id).applied
+    log = review.store.standing(item.record.id).applied
     since = [each for each in log if each.seq > version.seq and each.reviewer.kind != "check"]
-    others = [each for each in since if each.reviewer != desk.reviewer]
+    others = [each for each in since if each.reviewer != review.reviewer]
     if item.hash != version.hash:
         raise Conflict(f"{item.record.id} was edited after this sheet was exported.")
     if not others:
@@ -130,23 +129,14 @@ def _purpose(desk: Desk, item: Item[Any], version: Version, *, edits: bool) -> P
     return "overlap"
 
 
-def _content(desk: Desk, item: Item[Any], content_hash: str) -> Question | Session | None:
-    """The item as it once was: its draft, or one of its edits."""
-    query = "SELECT draft_hash, draft FROM items WHERE id = ?"
-    bodies = dict(desk.store.db.execute(query, (item.record.id,)))
-    bodies |= {each.body_hash: each.body for each in desk.store.decisions(item.record.id)}
-    body = bodies.get(content_hash)
-    return type(item.record).model_validate_json(body) if body else None
-
-
-def _changes(record: Question | Session, edits: Row) -> dict[str, Any]:
+def _changes(record: Question | Session, edits: SheetRow) -> dict[str, Any]:
     """Clearing a fact's statement and value removes the fact."""
     facts = record.facts if isinstance(record, Question) else ()
     gone = [f.key for f in facts if all(edits.get(f"fact_{f.key}_{n}") == "" for n in FACT_FIELDS[:2])]
     return changes_from(record, edits, remove_facts=gone)
 
 
-def _differences(before: Row, cells: Row, *, unicode: bool) -> Row:
+def _differences(before: SheetRow, cells: SheetRow, *, unicode: bool) -> SheetRow:
     """The cells that a person changed, leaving out what a spreadsheet does by itself."""
     edits = {}
     for name, text in cells.items():

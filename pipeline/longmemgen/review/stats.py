@@ -2,20 +2,20 @@
 
 from dataclasses import asdict, dataclass
 
-from longmemgen.corpus.reviewed import Figures, review_figures
-from longmemgen.review.index import Index
+from longmemgen.corpus.reviewed import ReviewFigures, review_figures
+from longmemgen.review.index import QueueIndex
 from longmemgen.review.queues import OVERLAP, progress
 
 
 @dataclass(frozen=True)
-class Table:
+class FigureTable:
     title: str
     columns: list[str]
     rows: list[list[object]]
     when_empty: str = ""
 
 
-def figures(index: Index) -> Figures:
+def figures(index: QueueIndex) -> ReviewFigures:
     found = review_figures(index.store)
     for what in ("question", "session"):
         found[f"{what}s"]["queued"] = len(index.entries(what, "pending"))
@@ -25,35 +25,35 @@ def figures(index: Index) -> Figures:
     }
 
 
-def tables(found: Figures) -> list[Table]:
+def tables(found: ReviewFigures) -> list[FigureTable]:
     work = ["Reviewed", "Kept", "Yield", "Edit rate", "Seconds per item"]
     queues = [(name.capitalize(), found[name]) for name in ("questions", "sessions")]
     return [
-        Table(
+        FigureTable(
             "Queues",
             ["Queue", "Waiting", "Disputed", "Accepted by a person", "by a model", "by checks or import"],
             [[name, q["queued"], q["states"]["disputed"], *q["accepted_by"].values()] for name, q in queues],
         ),
-        Table("Work", ["Queue", *work], [[name, *_work(queue)] for name, queue in queues]),
-        Table(
+        FigureTable("Work", ["Queue", *work], [[name, *_work(queue)] for name, queue in queues]),
+        FigureTable(
             "Reviewers",
             ["Reviewer", *work],
             [[f"{each['name']} ({each['kind']})", *_work(each)] for each in found["reviewers"]],
             "No person or model has made a decision yet.",
         ),
-        Table(
+        FigureTable(
             "Agreement",
             ["Reviewers", "Items", "Agreed", "Cohen's kappa"],
             _agreement(found["agreement"]),
             "No second opinions yet. `review serve --overlap 0.1` asks for one on a tenth of the items.",
         ),
-        Table(
+        FigureTable(
             "Spot check",
             ["Accepted items", "Checked", "Errors", "Error rate", "Wilson 95% interval"],
             _spot(found["spot_check"]),
             "No accepted item has had a spot check yet.",
         ),
-        Table(
+        FigureTable(
             "Quotas",
             ["Kind", "Quota", "Accepted", "Ready to build"],
             [
@@ -68,19 +68,19 @@ def _shown(value: float | None, form: str) -> str:
     return "-" if value is None else format(value, form)
 
 
-def _work(each: Figures) -> list[object]:
+def _work(each: ReviewFigures) -> list[object]:
     rates = [_shown(each["yield"], ".0%"), _shown(each["edit_rate"], ".0%")]
     return [each["reviewed"], each["kept"], *rates, _shown(each["seconds_per_item"], ".1f")]
 
 
-def _agreement(found: Figures) -> list[list[object]]:
+def _agreement(found: ReviewFigures) -> list[list[object]]:
     named = [(" and ".join(pair["reviewers"]), pair) for pair in found["pairs"]]
     if len(named) > 1:
         named.append(("All pairs", found))
     return [[name, each["items"], each["agreed"], _shown(each["kappa"], ".2f")] for name, each in named]
 
 
-def _spot(found: Figures) -> list[list[object]]:
+def _spot(found: ReviewFigures) -> list[list[object]]:
     if not found["checked"]:
         return []
     interval = " to ".join(f"{end:.1%}" for end in found["ci95"])

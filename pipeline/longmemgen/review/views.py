@@ -4,29 +4,17 @@ from typing import Any
 
 from longmemgen.corpus.decisions import Decision
 from longmemgen.corpus.ready import case_of
-from longmemgen.corpus.records import Question, Session
+from longmemgen.corpus.records import Fact, Question, Session
 from longmemgen.corpus.store import Item, Store
-from longmemgen.review.desk import checks_of
-from longmemgen.review.lookup import is_current, setting_of
+from longmemgen.review.lookup import fact_for, is_current
+from longmemgen.review.session import checks_of
+from longmemgen.shapes import SHAPES
 from longmemgen.shapes.derive import gold_answer
 
-View = dict[str, Any]
-
-_DERIVATIONS = {
-    "lookup": "the fact's value",
-    "latest": "the latest value",
-    "count": "the number of facts",
-    "sum": "the sum of the values",
-    "difference": "the difference between the two values",
-    "time_between": "the {unit} between the two events",
-    "time_since": "the {unit} from the event to the question",
-    "order": "the events in the order that they happened",
-    "rubric": "a rubric made from the facts",
-    "absent": "a premise that never came up",
-}
+ItemView = dict[str, Any]
 
 
-def view(store: Store, item: Item[Any], *, blind: bool = False) -> View:
+def view(store: Store, item: Item[Any], *, blind: bool = False) -> ItemView:
     """With `blind`, nothing tells what earlier reviewers made of the item."""
     record = item.record
     # A model's reading or a cut-off reply cannot be checked again here, so an edit may have cured it.
@@ -56,7 +44,7 @@ def view(store: Store, item: Item[Any], *, blind: bool = False) -> View:
 def how_answered(question: Question) -> str:
     if question.free_answer is not None or question.derivation is None:
         return "not derived: imported" if question.origin == "imported" else "not derived: a free answer"
-    return _DERIVATIONS[question.derivation.operation].format(unit=question.derivation.unit)
+    return SHAPES[question.derivation.operation].describe(question.derivation)
 
 
 def remark(store: Store, item: Item[Any]) -> str:
@@ -77,7 +65,7 @@ def remark(store: Store, item: Item[Any]) -> str:
     return ""
 
 
-def _about(question: Question) -> View:
+def _about(question: Question) -> ItemView:
     return {
         "question_id": question.id,
         "origin": question.origin,
@@ -88,13 +76,15 @@ def _about(question: Question) -> View:
         "answer": gold_answer(question),
         "derived": question.free_answer is None,
         "derivation": how_answered(question),
-        "facts": [
-            each.model_dump(mode="json") | {"date_phrase": each.date_phrase} for each in question.facts
-        ],
+        "facts": [_fact(each) for each in question.facts],
     }
 
 
-def _question(store: Store, item: Item[Question]) -> View:
+def _fact(fact: Fact | None) -> ItemView | None:
+    return fact.model_dump(mode="json") | {"date_phrase": fact.date_phrase} if fact else None
+
+
+def _question(store: Store, item: Item[Question]) -> ItemView:
     question = item.record
     background = store.find(question.background_id) if question.background_id else None
     sessions = [
@@ -119,17 +109,16 @@ def _question(store: Store, item: Item[Question]) -> View:
     }
 
 
-def _session(store: Store, session: Session) -> View:
-    setting = setting_of(store, session)
-    if setting.question is None:
+def _session(store: Store, session: Session) -> ItemView:
+    question = store.find(session.question_id) if session.question_id else None
+    if question is None:
         return {"what": "session", "question_id": None, "attribute": session.attribute, "fact": None}
-    question, fact = setting.question.record, setting.fact
     return {
         "what": "session",
-        **_about(question),
-        "question_state": setting.question.state,
-        "fact": fact.model_dump(mode="json") | {"date_phrase": fact.date_phrase} if fact else None,
-        "current": is_current(session, question),
+        **_about(question.record),
+        "question_state": question.state,
+        "fact": _fact(fact_for(question.record, session.id)),
+        "current": is_current(session, question.record),
     }
 
 
@@ -139,6 +128,6 @@ def _evidence(session: Session) -> list[str]:
     )
 
 
-def _decision(decision: Decision, counts: bool) -> View:
+def _decision(decision: Decision, counts: bool) -> ItemView:
     shown = decision.model_dump(mode="json", exclude={"item_id", "body", "body_hash"})
     return shown | {"edited": decision.body is not None, "counts": counts}

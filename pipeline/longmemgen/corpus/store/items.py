@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 import orjson
 
@@ -49,6 +49,9 @@ class Store:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.db.close()
 
     def transaction(self, *, write: bool = True) -> AbstractContextManager[None]:
@@ -95,6 +98,15 @@ class Store:
         """Generated filler. Imported filler is in Parquet."""
         return self._select("class = 'filler'")
 
+    def imported_as(self, session_id: str) -> list[Item[Session]]:
+        """Imported evidence is stored as QUESTION/SESSION, once for each question that it serves."""
+        return list(self._select("class = 'evidence' AND substr(id, -length(?1)) = ?1", f"/{session_id}"))
+
+    def states(self, item_class: str) -> dict[str, tuple[State, ReviewerKind | None]]:
+        """By id, the state of each "question" or "evidence" and what decided it, without reading records."""
+        rows = self.db.execute("SELECT id, state, decided_by FROM items WHERE class = ?", (item_class,))
+        return {item_id: (state, decided_by) for item_id, state, decided_by in rows}
+
     def decide(self, decision: Decision) -> Item[Any]:
         """Append a decision, unless the content that it was made on has changed."""
         with self.transaction():
@@ -114,9 +126,21 @@ class Store:
         rows = self.db.execute(f"SELECT seq, body FROM decisions {where} ORDER BY seq", values)
         return [Decision.model_validate({**orjson.loads(body), "seq": seq}) for seq, body in rows]
 
+    def last_seq(self, item_id: str) -> int:
+        """The newest entry in an item's log. With the content's hash, it tells whether a view is stale."""
+        row = self.db.execute("SELECT max(seq) FROM decisions WHERE item_id = ?", (item_id,)).fetchone()
+        return int(row[0] or 0)
+
     def standing(self, item_id: str) -> Standing:
         row = self.db.execute("SELECT draft, draft_hash FROM items WHERE id = ?", (item_id,)).fetchone()
         return replay(row[0], row[1], self.decisions(item_id))
+
+    def version(self, item: Item[R_co], content_hash: str) -> R_co | None:
+        """An item as it once was: its draft, or one of its edits. A draft that was replaced is gone."""
+        bodies = dict(self.db.execute("SELECT draft_hash, draft FROM items WHERE id = ?", (item.record.id,)))
+        bodies |= {each.body_hash: each.body for each in self.decisions(item.record.id)}
+        body = bodies.get(content_hash)
+        return cast(R_co, item.record.model_validate_json(body)) if body else None
 
     def put_reject(self, reject: Rejected, recipe: str = "") -> None:
         row = (reject.id, recipe, reject.model_dump_json())

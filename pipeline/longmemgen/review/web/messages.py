@@ -6,11 +6,11 @@ from pydantic import Field
 
 from longmemgen.corpus.decisions import Purpose, ReviewerKind
 from longmemgen.corpus.records import Record
-from longmemgen.review.desk import Verdict
 from longmemgen.review.queues import Filters
+from longmemgen.review.session import ReviewVerdict
 
 
-class Visit(Record):
+class PageRequest(Record):
     """Who is asking, from which queue, and which items they have already gone past."""
 
     reviewer: str
@@ -19,15 +19,15 @@ class Visit(Record):
     passed: frozenset[str] = frozenset()
 
 
-class Open(Visit):
+class OpenRequest(PageRequest):
     id: str | None = None  # the next in the queue, if None
 
 
-class About(Visit):
+class ItemRequest(PageRequest):
     id: str
 
 
-class Seen(About):
+class ChangeRequest(ItemRequest):
     """An item as it was when the page showed it."""
 
     hash: str
@@ -36,21 +36,21 @@ class Seen(About):
     seconds: float | None = Field(default=None, ge=0, le=86_400)
 
 
-class Decide(Seen):
-    action: Verdict
+class DecideRequest(ChangeRequest):
+    action: ReviewVerdict
     reason: str = ""
 
 
-class Edit(Seen):
+class EditRequest(ChangeRequest):
     changes: dict[str, Any]
     accept: bool = False
 
 
-class Undo(About):
+class UndoRequest(ItemRequest):
     seq: int | Literal["skip"]
 
 
-class Draft(Open):
+class DraftRequest(OpenRequest):
     """Unsaved changes to the item `id` or, with `new`, a new question on its background."""
 
     changes: dict[str, Any]

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Any, get_args
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from longmemgen.corpus import ids
 from longmemgen.corpus.decisions import STATES
 from longmemgen.corpus.ontology import Ontology
-from longmemgen.corpus.records import KINDS, MAX_FACTS, QUESTION_TYPES, Operation
+from longmemgen.corpus.records import KINDS, MAX_FACTS, QUESTION_TYPES, Derivation
 from longmemgen.corpus.workspace import shipped
+from longmemgen.shapes import SHAPES
 
 # The number keys reject with these, so they stay in this order. A session's reason is its next take's hint.
 REASONS = {
@@ -50,7 +52,9 @@ class Pages:
             attributes=ontology.attributes,
             kinds=KINDS,
             max_facts=MAX_FACTS,
-            operations=get_args(Operation),
+            shapes=SHAPES.values(),
+            derivation_fields=Derivation.model_json_schema()["properties"],
+            is_abstention=ids.is_abstention,
             reasons=REASONS,
             states=STATES,
             types=QUESTION_TYPES,

@@ -7,58 +7,67 @@ from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.ontology import Ontology
 from longmemgen.corpus.records import Question
 from longmemgen.corpus.store import Conflict, Item
+from longmemgen.corpus.store.leases import Leases
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.review import queues, stats
-from longmemgen.review.desk import Desk, checks_of, require_unchanged, reviewer_named
-from longmemgen.review.index import Index
-from longmemgen.review.leases import Leases
-from longmemgen.review.lookup import last_seq, resolve, setting_of
+from longmemgen.review.index import QueueEntry, QueueIndex
+from longmemgen.review.lookup import question_of, resolve
+from longmemgen.review.session import ReviewSession, checks_of, require_unchanged, reviewer_named
 from longmemgen.review.views import how_answered, remark, view
-from longmemgen.review.web.messages import About, Decide, Draft, Edit, Open, Seen, Undo, Visit
+from longmemgen.review.web.messages import (
+    ChangeRequest,
+    DecideRequest,
+    DraftRequest,
+    EditRequest,
+    ItemRequest,
+    OpenRequest,
+    PageRequest,
+    UndoRequest,
+)
 from longmemgen.review.web.pages import Pages
 from longmemgen.shapes.derive import gold_answer
 
-Reply = dict[str, Any]
+PageReply = dict[str, Any]
 _COMING_UP = 8
 
 
-class Room:
+class PageApi:
     def __init__(self, workspace: Workspace, kind: ReviewerKind = "person") -> None:
         self.kind = kind
         self.ontology = Ontology.load(workspace.root)
         self.pages = Pages(self.ontology)
         self.store = workspace.store()
-        self.index = Index(self.store, follow=True)
+        self.index = QueueIndex(self.store, follow=True)
         # A lease is not worth a wait for the disk, as a decision is, so leases have their own connection.
         self.leases = Leases(workspace.store(durable=False))
 
     def close(self) -> None:
-        self.leases.store.db.close()
-        self.store.db.close()
+        self.leases.store.close()
+        self.store.close()
 
-    def open(self, asked: Open) -> Reply:
+    def open(self, asked: OpenRequest) -> PageReply:
         return self._screen(asked, asked.id)
 
-    def decide(self, asked: Decide) -> Reply:
+    def decide(self, asked: DecideRequest) -> PageReply:
         with self.store.transaction():
-            item = self._desk_for(asked).decide(self._as_seen(asked), asked.action, asked.reason)
+            item = self._review_of(asked).decide(self._as_seen(asked), asked.action, asked.reason)
             saved = self._saved(item)
         return self._screen(asked, None, past=asked.id) | saved
 
-    def edit(self, asked: Edit) -> Reply:
+    def edit(self, asked: EditRequest) -> PageReply:
         with self.store.transaction():
-            item = self._desk_for(asked).edit(self._as_seen(asked), asked.changes, accept=asked.accept)
+            item = self._review_of(asked).edit(self._as_seen(asked), asked.changes, accept=asked.accept)
             saved = self._saved(item)
         return self._screen(asked, None if asked.accept else asked.id, past=asked.id) | saved
 
-    def write(self, asked: Draft) -> Reply:
-        item = self._desk(asked).write_question(asked.changes, self._like(asked), accept=asked.accept)
+    def write(self, asked: DraftRequest) -> PageReply:
+        item = self._review(asked).write_question(asked.changes, self._like(asked), accept=asked.accept)
         return self._screen(asked, item.record.id) | self._saved(item)
 
-    def undo(self, asked: Undo) -> Reply:
-        desk = self._desk(asked)
+    def undo(self, asked: UndoRequest) -> PageReply:
+        review = self._review(asked)
         if asked.seq == "skip":
-            self.leases.unskip(desk.reviewer.name, asked.id)
+            self.leases.unskip(review.reviewer.name, asked.id)
             return self._screen(asked, asked.id)
         with self.store.transaction():
             item = self.store.get(asked.id)
@@ -66,30 +75,30 @@ class Room:
                 raise Conflict(
                     f"That decision on {asked.id} has been replaced since, so it cannot be undone."
                 )
-            saved = self._saved(desk.undo(item))
+            saved = self._saved(review.undo(item))
         return self._screen(asked, asked.id) | saved
 
-    def skip(self, asked: About) -> Reply:
-        self.leases.skip(self._desk(asked).reviewer.name, self.store.get(asked.id).record.id)
+    def skip(self, asked: ItemRequest) -> PageReply:
+        self.leases.skip(self._review(asked).reviewer.name, self.store.get(asked.id).record.id)
         return self._screen(asked, None, past=asked.id)
 
-    def hold(self, asked: About) -> Reply:
-        self.leases.hold(self._desk(asked).reviewer.name, asked.id)
+    def hold(self, asked: ItemRequest) -> PageReply:
+        self.leases.hold(self._review(asked).reviewer.name, asked.id)
         return {}
 
-    def release(self, asked: About) -> Reply:
-        self.leases.release(self._desk(asked).reviewer.name, asked.id)
+    def release(self, asked: ItemRequest) -> PageReply:
+        self.leases.release(self._review(asked).reviewer.name, asked.id)
         return {}
 
-    def preview(self, asked: Draft) -> Reply:
+    def preview(self, asked: DraftRequest) -> PageReply:
         """The answer and the flags that unsaved changes would give."""
-        desk = self._desk(asked)
-        shown: Reply = {"problem": None, "answer": None, "how": None, "quote": None, "flags": []}
+        review = self._review(asked)
+        shown: PageReply = {"problem": None, "answer": None, "how": None, "quote": None, "flags": []}
         try:
             if asked.new:
-                record: Any = desk.draft_question(asked.changes, self._like(asked))
+                record: Any = review.draft_question(asked.changes, self._like(asked))
             else:
-                record = desk.revise(resolve(self.store, asked.id or "").record, asked.changes)
+                record = review.revise(resolve(self.store, asked.id or "").record, asked.changes)
         except BadInput as error:
             return {"html": self.pages.render("preview", **shown | {"problem": str(error)})}
         if isinstance(record, Question):
@@ -101,14 +110,14 @@ class Room:
         ]
         return {"html": self.pages.render("preview", **shown)}
 
-    def stats(self, asked: Visit) -> Reply:
+    def stats(self, asked: PageRequest) -> PageReply:
         self.index.refresh()
         html = self.pages.render("stats", tables=stats.tables(stats.figures(self.index)))
         return {"item": None, "html": html} | self._surroundings(asked, [], 0)
 
-    def _screen(self, asked: Visit, item_id: str | None, past: str | None = None) -> Reply:
+    def _screen(self, asked: PageRequest, item_id: str | None, past: str | None = None) -> PageReply:
         """An item, or else the next that nobody holds, with all that the page shows around it."""
-        name, filters = self._desk(asked).reviewer.name, asked.filters
+        name, filters = self._review(asked).reviewer.name, asked.filters
         # Choosing and taking the lease under one write lock keeps two servers from choosing alike.
         with self.leases.store.transaction():
             self.index.refresh()
@@ -130,16 +139,16 @@ class Room:
                 shown = {"item": None, "html": html}
         return shown | self._surroundings(asked, coming[:_COMING_UP], len(members))
 
-    def _item(self, item: Item[Any], purpose: Purpose, holder: str | None) -> Reply:
+    def _item(self, item: Item[Any], purpose: Purpose, holder: str | None) -> PageReply:
         shown = view(self.store, item, blind=purpose != "review")
         seen = {name: shown[name] for name in ("id", "what", "hash", "state", "attribute", "record")}
         return {
-            "item": seen | {"seq": last_seq(self.store, shown["id"]), "purpose": purpose},
+            "item": seen | {"seq": self.store.last_seq(shown["id"]), "purpose": purpose},
             "html": self.pages.render(shown["what"], item=shown, purpose=purpose, holder=holder),
         }
 
-    def _surroundings(self, asked: Visit, coming: list[Any], total: int) -> Reply:
-        name, progress = self._desk(asked).reviewer.name, queues.progress(self.index)
+    def _surroundings(self, asked: PageRequest, coming: list[QueueEntry], total: int) -> PageReply:
+        name, progress = self._review(asked).reviewer.name, queues.progress(self.index)
         counted: tuple[queues.Queue, ...] = ("questions", "sessions", "disagreements")
         return {
             "side": self.pages.render("side", progress=progress, coming=coming, total=total),
@@ -147,28 +156,26 @@ class Room:
             "flags": sorted(+self.index.flags),
         }
 
-    def _saved(self, item: Item[Any]) -> Reply:
+    def _saved(self, item: Item[Any]) -> PageReply:
         item_id = item.record.id
-        seq, note = last_seq(self.store, item_id), remark(self.store, item)
+        seq, note = self.store.last_seq(item_id), remark(self.store, item)
         return {"saved": {"id": item_id, "state": item.state, "seq": seq, "note": note}}
 
-    def _as_seen(self, asked: Seen) -> Item[Any]:
+    def _as_seen(self, asked: ChangeRequest) -> Item[Any]:
         if (item := self.store.find(asked.id)) is None:
             raise Conflict(f"{asked.id} was removed after you opened it.")
         require_unchanged(self.store, item, asked.hash, asked.seq)
         return resolve(self.store, asked.id)
 
-    def _like(self, asked: Draft) -> Question | None:
-        record = resolve(self.store, asked.id).record if asked.id else None
-        if record is None or isinstance(record, Question):
-            return record
-        question = setting_of(self.store, record).question
-        return question.record if question else None
+    def _like(self, asked: DraftRequest) -> Question | None:
+        return question_of(self.store, resolve(self.store, asked.id).record) if asked.id else None
 
-    def _desk_for(self, seen: Seen) -> Desk:
-        return self._desk(seen, seen.purpose, seen.seconds)
+    def _review_of(self, seen: ChangeRequest) -> ReviewSession:
+        return self._review(seen, seen.purpose, seen.seconds)
 
-    def _desk(self, asked: Visit, purpose: Purpose = "review", seconds: float | None = None) -> Desk:
+    def _review(
+        self, asked: PageRequest, purpose: Purpose = "review", seconds: float | None = None
+    ) -> ReviewSession:
         # On a server that was started for a model, nobody passes for a person.
         reviewer = reviewer_named(asked.reviewer, asked.kind if self.kind == "person" else self.kind)
-        return Desk(self.store, self.ontology, reviewer, purpose, seconds)
+        return ReviewSession(self.store, self.ontology, reviewer, purpose, seconds)

@@ -12,19 +12,12 @@ from longmemgen.corpus.ontology import Ontology
 from longmemgen.corpus.records import Flag, Question, Session
 from longmemgen.corpus.store import Conflict, Item, Store
 from longmemgen.generate.checks import check_question, check_session
-from longmemgen.review.edits import Changes, edited_question, edited_session
-from longmemgen.review.lookup import is_current, last_seq, setting_of, twin_id
+from longmemgen.review.edits import FieldChanges, edited_question, edited_session
+from longmemgen.review.lookup import fact_for, is_current, question_of, twin_id
 
-Verdict = Literal["accept", "reject", "retake"]
+ReviewVerdict = Literal["accept", "reject", "retake"]
 WRITTEN_BY_REVIEWER = "reviewer"  # the recipe of a question that no prompt made
 MAX_REASON_CHARACTERS = 2000
-PAST_TENSE = {
-    "accept": "accepted",
-    "reject": "rejected",
-    "retake": "asked for another take of",
-    "edit": "edited",
-    "undo": "undid a decision on",
-}
 
 
 def reviewer_named(name: str, kind: str) -> Reviewer:
@@ -37,22 +30,21 @@ def reviewer_named(name: str, kind: str) -> Reviewer:
 def checks_of(store: Store, record: Question | Session) -> list[Flag]:
     if isinstance(record, Question):
         return check_question(record)
-    question = setting_of(store, record).question
-    return check_session(record, question.record if question else None)
+    return check_session(record, question_of(store, record))
 
 
 def require_unchanged(store: Store, item: Item[Any], content_hash: str, seq: int) -> None:
     """Refuse to act on a view of an item that someone has changed or decided since."""
     item_id = item.record.id
-    if last_seq(store, item_id) != seq and (log := store.decisions(item_id)):
-        did = "decided" if log[-1].is_verdict else PAST_TENSE[log[-1].action]
+    if store.last_seq(item_id) != seq and (log := store.decisions(item_id)):
+        did = {"edit": "edited", "undo": "undid a decision on"}.get(log[-1].action, "decided")
         raise Conflict(f"{log[-1].reviewer.name} {did} {item_id} after you opened it.")
     if item.hash != content_hash:
         raise Conflict(f"{item_id} was written again after you opened it.")
 
 
 @dataclass(frozen=True)
-class Desk:
+class ReviewSession:
     """One reviewer at one store. Each method is one transaction, and returns the item as it then stands."""
 
     store: Store
@@ -61,7 +53,7 @@ class Desk:
     purpose: Purpose = "review"
     seconds: float | None = None
 
-    def decide(self, item: Item[Any], verdict: Verdict, reason: str = "") -> Item[Any]:
+    def decide(self, item: Item[Any], verdict: ReviewVerdict, reason: str = "") -> Item[Any]:
         record = item.record
         with self.store.transaction():
             if verdict == "accept" and (obstacle := self.obstacle(record)):
@@ -72,7 +64,9 @@ class Desk:
                 raise BadInput(f"{record.id} is not a generated session, so it has no other take. Edit it.")
             return self._log(item, verdict, reason=reason.strip())
 
-    def edit(self, item: Item[Any], changes: Changes, *, accept: bool = False, reason: str = "") -> Item[Any]:
+    def edit(
+        self, item: Item[Any], changes: FieldChanges, *, accept: bool = False, reason: str = ""
+    ) -> Item[Any]:
         """Save changes. What was accepted stays accepted, now by this reviewer, so that builds keep it."""
         with self.store.transaction():
             new = self.revise(item.record, changes)
@@ -97,7 +91,7 @@ class Desk:
                 self._log(item, "undo", undoes=applied[-1].seq)
             return self.store.get(item.record.id)
 
-    def write_question(self, changes: Changes, like: Question | None, *, accept: bool) -> Item[Any]:
+    def write_question(self, changes: FieldChanges, like: Question | None, *, accept: bool) -> Item[Any]:
         """Add a question of the reviewer's own, on the background of `like`."""
         question = self.draft_question(changes, like)
         with self.store.transaction():
@@ -107,23 +101,20 @@ class Desk:
             item = self.store.get(question.id)
             return self._log(item, "accept", reason="written by the reviewer") if accept else item
 
-    def draft_question(self, changes: Changes, like: Question | None) -> Question:
-        blank = Question.model_construct(
-            id="new",
-            type="single-session-user",
-            text="",
-            attribute=like.attribute if like else None,
-        )
+    def draft_question(self, changes: FieldChanges, like: Question | None) -> Question:
+        attribute = like.attribute if like else None
+        blank = Question.model_construct(id="new", type="single-session-user", text="", attribute=attribute)
         question = edited_question(blank, changes)
         self._require_attribute(question)
         background_id = like.background_id if like and like.attribute == question.attribute else None
         new_id = f"r{digest(question.content_hash(), length=7)}"
         return question.model_copy(update={"id": new_id, "background_id": background_id})
 
-    def revise(self, record: Question | Session, changes: Changes) -> Question | Session:
+    def revise(self, record: Question | Session, changes: FieldChanges) -> Question | Session:
         """The record with the changes made, or BadInput. Nothing is saved."""
         if isinstance(record, Session):
-            return edited_session(record, changes, setting_of(self.store, record).fact)
+            question = question_of(self.store, record)
+            return edited_session(record, changes, fact_for(question, record.id) if question else None)
         # A key is never used twice, or a new fact would inherit the session of one that was removed.
         written = [each.record.fact for each in self.store.evidence(record.id)]
         used = [fact.key for fact in (*record.facts, *written) if fact]
@@ -136,14 +127,12 @@ class Desk:
 
     def obstacle(self, record: Question | Session) -> str | None:
         """Why a record cannot be accepted as it stands."""
-        if isinstance(record, Question) or record.imported_id:
+        question = question_of(self.store, record)
+        if isinstance(record, Question) or record.imported_id or question is None:
             return None
-        setting = setting_of(self.store, record)
-        if setting.question is None:
-            return None
-        if setting.fact is None:
+        if fact_for(question, record.id) is None:
             return "its fact is no longer part of the question."
-        if not is_current(record, setting.question.record):
+        if not is_current(record, question):
             return "its fact has changed. Edit it to state the new fact, or run `generate` for a new take."
         if record.span is None:
             return "no turn is labelled. Label the words that state the fact, or ask for another take."

@@ -2,7 +2,7 @@
 
 import time
 
-from longmemgen.corpus.store import Store
+from longmemgen.corpus.store.items import Store
 
 LEASE_SECONDS = 300  # an open page renews its lease every minute
 
