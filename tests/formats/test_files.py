@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longmemgen.corpus.errors import BadInput
-from longmemgen.formats.files import read_records, whole_or_absent
+from longmemgen.formats.files import read_records, whole_or_absent, write_zstd_lines
 from longmemgen.formats.json_stream import json_values
 
 RECORDS = [{"id": n, "text": f'caf\u00e9 {{"id": {n}}} \u2028 \U0001f600 ' * 40} for n in range(30)]
@@ -139,6 +139,13 @@ def test_records_are_found_whatever_they_hold(records, indent, escaped):
     style = {"indent": indent, "ensure_ascii": escaped}
     for text in (json.dumps(records, **style), "\n".join(json.dumps(each, **style) for each in records)):
         assert [value for _, value in json_values(io.BytesIO(text.encode()), "f", 1 << 20)] == records
+
+
+@pytest.mark.parametrize("records", [[], RECORDS])
+def test_written_lines_are_one_checked_zstd_frame(tmp_path, records):
+    assert write_zstd_lines(path := tmp_path / "rows", records) == len(records)
+    assert zstandard.get_frame_parameters(path.read_bytes()).has_checksum
+    assert [record for _, record in read_records(path)] == records
 
 
 def test_a_failed_write_leaves_the_earlier_file(tmp_path):

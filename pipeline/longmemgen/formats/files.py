@@ -146,6 +146,7 @@ def write_zstd_lines(path: Path, records: Iterable[object]) -> int:
     """Write compressed JSON Lines. Returns how many."""
     flag = zstd.CompressionParameter
     with zstd.ZstdFile(path, "wb", options={flag.compression_level: 6, flag.checksum_flag: 1}) as stream:
+        stream.write(b"")  # or no records would leave no frame, which is no zstd file
         return sum(1 for each in records if stream.write(orjson.dumps(each) + b"\n"))
 
 

@@ -14,7 +14,7 @@ from longmemgen.corpus.records import QUESTION_TYPES
 from longmemgen.corpus.store import Store, contents
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.ingest.batch import IMPORTS_KEY
-from longmemgen.llm.cache import Usage, usage
+from longmemgen.corpus.store.calls import Usage, usage
 
 _COLUMNS: dict[str, Any] = {
     "type": str,
