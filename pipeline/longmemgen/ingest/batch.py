@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -74,7 +74,9 @@ class StagedImport:
             self.seen.note_items(store)
             self.known_sources = list(filler.filler_counts(store))
 
-    def add_filler(self, name: str | None, source: Source, turns: Sequence[Any], place: str) -> bool:
+    def add_filler(
+        self, name: str | None, source: Source, turns: Sequence[Any], place: str, repairs: Iterable[str] = ()
+    ) -> bool:
         """Stage a session. True if the pool holds it now, and this import meets it for the first time."""
         digest = filler.text_digest(turns)
         met = self.seen.meet_text(digest)
@@ -86,6 +88,7 @@ class StagedImport:
             self.report.skip(f"personal data: {found}", place)
             return False
         session_id = self._free_id(name, source, digest)
+        self.report.repaired.update(repairs)
         group = ids.group_of(session_id, [source]) if session_id == name else None
         self._stage(filler.Filler(session_id, source, group, digest, filler.turns_json(turns)))
         return True

@@ -5,7 +5,7 @@ from itertools import islice
 
 from longmemgen.corpus import ids
 from longmemgen.corpus.errors import BadInput
-from longmemgen.formats.chats import MAX_CHAT_BYTES, TURN_FIELDS, Malformed, Unusable, read_chat
+from longmemgen.formats.chats import MAX_CHAT_BYTES, TURN_FIELDS, Chat, Malformed, Unusable, read_chat
 from longmemgen.formats.files import Readable, read_records
 from longmemgen.formats.longmemeval import read_instances
 from longmemgen.ingest.batch import GENERATED_SOURCES, ImportPart, StagedImport
@@ -50,13 +50,19 @@ def add_chats(
     batch: StagedImport, source: ImportSource, pool: str, limit: int | None, tick: Callable[[], None]
 ) -> int:
     """Stage the first `limit` usable chats. Those that the workspace holds count, so a rerun adds none."""
-    kept = (None for file in source.data_files() for _ in _usable(batch, file, pool, tick))
+    chats = (chat for file in source.data_files() for chat in _chats(batch, file, tick))
+    count = 0
     form = pool if pool in ids.BUILT_IN_SOURCES else "chats"
     with batch.report.crediting(form, source.name, source.revision):
-        return sum(1 for _ in islice(kept, limit))
+        for place, chat in chats:
+            name = chat.id and ids.filler_id(pool, chat.id.removeprefix(f"{pool}_"))
+            count += batch.add_filler(name, pool, chat.turns, place, chat.repairs)
+            if count == limit:
+                break
+    return count
 
 
-def _usable(batch: StagedImport, file: Readable, pool: str, tick: Callable[[], None]) -> Iterator[None]:
+def _chats(batch: StagedImport, file: Readable, tick: Callable[[], None]) -> Iterator[tuple[str, Chat]]:
     complaint, understood = f"{file} holds no chats", False
     for number, (place, record) in enumerate(read_records(file, max_bytes=MAX_CHAT_BYTES), 1):
         tick()
@@ -71,13 +77,7 @@ def _usable(batch: StagedImport, file: Readable, pool: str, tick: Callable[[], N
                 break
             continue
         understood = True
-        name = chat.id and ids.filler_id(pool, chat.id.removeprefix(f"{pool}_"))
-        before = batch.report.filler[pool]
-        kept = batch.add_filler(name, pool, chat.turns, place)
-        if batch.report.filler[pool] > before:
-            batch.report.repaired.update(chat.repairs)
-        if kept:
-            yield None
+        yield place, chat
     if not understood:
         hint = " For that file, use `import longmemeval`." if "haystack_" in complaint else ""
         raise BadInput(

@@ -12,9 +12,9 @@ from longmemgen.corpus.ontology import Ontology
 from longmemgen.corpus.ready import cases
 from longmemgen.corpus.records import QUESTION_TYPES
 from longmemgen.corpus.store import Store, contents
+from longmemgen.corpus.store.calls import Usage, usage
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.ingest.batch import IMPORTS_KEY
-from longmemgen.corpus.store.calls import Usage, usage
 
 _COLUMNS: dict[str, Any] = {
     "type": str,
