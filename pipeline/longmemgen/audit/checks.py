@@ -9,7 +9,7 @@ from itertools import pairwise
 from longmemgen.audit.findings import Finding, quoted
 from longmemgen.audit.probes import session_key
 from longmemgen.corpus import ids
-from longmemgen.formats.longmemeval import Instance, Message
+from longmemgen.formats.longmemeval import HistoryTurn, Instance
 from longmemgen.text.dates import WEEKDAYS, parse_stamp
 from longmemgen.text.words import WHOLE_NUMBERS, split_words
 
@@ -126,10 +126,10 @@ def _words(text: str) -> str:
     return " ".join(split_words(text.casefold(), WHOLE_NUMBERS, ("a", "an", "the")))
 
 
-def _folded(turns: list[Message]) -> str:
+def _folded(turns: list[HistoryTurn]) -> str:
     return " ".join(word for turn in turns for word in turn["content"].casefold().split())
 
 
-def _opening(turns: list[Message]) -> str:
+def _opening(turns: list[HistoryTurn]) -> str:
     """A cheap first test, which spares folding the whole of every session."""
     return "".join(turns[0]["content"][:200].casefold().split(maxsplit=6)[:6])

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from longmemgen.audit.twins import twin_counter, twin_scores
 from longmemgen.corpus import ids
-from longmemgen.formats.longmemeval import Instance, Message
+from longmemgen.formats.longmemeval import HistoryTurn, Instance
 from longmemgen.text.bm25 import TermCounter, bm25
 
 TOP = 5
@@ -68,7 +68,7 @@ def odds_in_top(scores: ArrayLike, evidence: Sequence[int], top: int = TOP) -> f
     return comb(places, needed) / comb(tied, needed) if places >= needed else 0.0
 
 
-def session_key(turns: Sequence[Message]) -> int:
+def session_key(turns: Sequence[HistoryTurn]) -> int:
     """Equal within one process for sessions of the same text, whatever their ids and labels."""
     return hash(tuple([turn["content"] for turn in turns]))
 

@@ -12,7 +12,7 @@ from longmemgen.llm.calls import ModelRole, Reply, Request
 from longmemgen.llm.client import Client, open_client
 from longmemgen.llm.model import Model
 from longmemgen.llm.prompts import Prompts
-from longmemgen.llm.settings import Settings
+from longmemgen.llm.settings import ClientSettings
 
 T = TypeVar("T")
 
@@ -86,7 +86,7 @@ async def _finish_one(running: set[asyncio.Future[None]]) -> None:
 class ModelChoice:
     """The model of one stage, before anything is opened."""
 
-    settings: Settings
+    settings: ClientSettings
     prompts: Prompts
     role: ModelRole
     warn: Callable[[str], None]
@@ -95,7 +95,7 @@ class ModelChoice:
     def load(
         cls, role: ModelRole, workspace: Path | None, warn: Callable[[str], None], **flags: Any
     ) -> "ModelChoice":
-        return cls(Settings.load(workspace, role=role, **flags), Prompts.load(workspace), role, warn)
+        return cls(ClientSettings.load(workspace, role=role, **flags), Prompts.load(workspace), role, warn)
 
     @property
     def name(self) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 import orjson
 
 from longmemgen.corpus.errors import BadInput
-from longmemgen.corpus.reviewed import cohen_kappa
+from longmemgen.corpus.statistics import cohen_kappa
 from longmemgen.evaluate.gold import Gold, read_gold
 from longmemgen.evaluate.judging.judge import Judge, Judgement
 from longmemgen.evaluate.judging.variants import VARIANTS, Variant, half_remembered, variants_of

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import sqrt
 from statistics import NormalDist, fmean, harmonic_mean
 
-from longmemgen.corpus.reviewed import wilson
+from longmemgen.corpus.statistics import wilson
 
 _Z = NormalDist().inv_cdf(0.975)
 
