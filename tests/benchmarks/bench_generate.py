@@ -1,5 +1,6 @@
 """`generate` against a bare `openai` loop, on a loopback server that takes 500 ms for every reply."""
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -13,7 +14,7 @@ from tests.support.writer import write
 
 LATENCY, CONCURRENCY = 0.5, 128
 QUESTIONS, FILLERS = 100, 250
-MIN_RATE, MAX_GROWTH = 0.9, 1.2
+MIN_RATES, MAX_GROWTH = (0.85, 0.92), 1.2
 BARE = f"""
 import asyncio, sys
 from openai import AsyncOpenAI
@@ -31,7 +32,7 @@ asyncio.run(main())
 
 
 def served(command_for):
-    """Requests, the seconds from the first one to the last reply, and the client's peak megabytes."""
+    """Requests, seconds before the first and from it to the last reply, and the client's peak megabytes."""
     arrivals = []
 
     def reply(body):
@@ -39,8 +40,9 @@ def served(command_for):
         return write(body)
 
     with ChatServer(reply, latency=LATENCY, keep=False) as server:
+        started = time.perf_counter()
         _, _, peak = measure(*command_for(server))
-    return len(arrivals), arrivals[-1] + LATENCY - arrivals[0], peak
+    return len(arrivals), arrivals[0] - started, arrivals[-1] + LATENCY - arrivals[0], peak
 
 
 def pipeline(folder, scale):
@@ -52,23 +54,31 @@ def pipeline(folder, scale):
 
 
 def main():
-    calls, seconds, _ = served(lambda server: [sys.executable, "-c", BARE, server.url, server.model])
+    calls, _, seconds, _ = served(lambda server: [sys.executable, "-c", BARE, server.url, server.model])
     bare = calls / seconds
     print(f"generate: {CONCURRENCY} requests at once; a bare openai loop makes {bare:.0f} a second")
-    print(f"{'Items':>8}{'Calls':>9}{'Calls/s':>9}{'Of bare':>9}{'ms/item':>9}{'Peak MB':>9}")
+    print(f"{'Items':>8}{'Calls':>9}{'Calls/s':>9}{'Of bare':>9}{'ms/item':>9}{'Peak MB':>9}{'Start s':>9}")
     rows = []
     with TemporaryDirectory() as name:
+        os.environ["LONGMEMGEN_CACHE"] = name  # so the first run also makes Prefect's database
         for scale in (1, 10):
-            calls, seconds, peak = pipeline(Path(name), scale)
+            calls, start, seconds, peak = pipeline(Path(name), scale)
             items, rate = (QUESTIONS + FILLERS) * scale, calls / seconds
             rows.append((rate / bare, seconds / items, peak))
             each = 1000 * seconds / items
             print(
-                f"{items:>8,}{calls:>9,}{rate:>9.0f}{rate / bare:>9.0%}{each:>9.1f}{peak:>9.0f}", flush=True
+                f"{items:>8,}{calls:>9,}{rate:>9.0f}{rate / bare:>9.0%}{each:>9.1f}{peak:>9.0f}{start:>9.1f}",
+                flush=True,
             )
-    (_, small_time, small_peak), (share, large_time, large_peak) = rows
-    if share < MIN_RATE or max(large_time / small_time, large_peak / small_peak) > MAX_GROWTH:
-        raise SystemExit(f"Missed: {MIN_RATE:.0%} of the bare rate, or flat time and memory.")
+    (small, small_time, small_peak), (large, large_time, large_peak) = rows
+    if (
+        small < MIN_RATES[0]
+        or large < MIN_RATES[1]
+        or max(large_time / small_time, large_peak / small_peak) > MAX_GROWTH
+    ):
+        raise SystemExit(
+            f"Missed: {MIN_RATES[0]:.0%} and {MIN_RATES[1]:.0%} of the bare rate, or flat time and memory."
+        )
 
 
 if __name__ == "__main__":

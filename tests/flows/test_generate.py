@@ -9,6 +9,8 @@ import pytest
 
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.flows.generation import only_one
+from longmemgen.llm.dispatch import Dispatcher
+from longmemgen.llm.faults import NotCached
 from tests.support.chat_server import ChatServer, Completion, schema_of
 from tests.support.cli import COMMAND
 from tests.support.generation import arguments, configured, corpus_hash, fingerprint, rows, wait_for
@@ -178,3 +180,23 @@ def test_benchmark_goes_from_the_ontology_to_three_files(run, server, tmp_path, 
     assert list(result.json["files"]) == ["oracle", "s", "m"]
     for preset in result.json["files"]:
         assert run("audit", out / f"history_{preset}.json", "--json").json["instances"] == 7
+
+
+def test_a_job_whose_call_has_no_reply_yet_is_left_and_the_others_go_on(run, server, tmp_path, monkeypatch):
+    call = Dispatcher.call
+
+    async def all_but_questions(self, key, request):
+        if request.role == "question":
+            raise NotCached
+        return await call(self, key, request)
+
+    command = arguments(configured(tmp_path), server, "--json", "--stand-ins", 2, questions=2, fillers=0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Dispatcher, "call", all_but_questions)
+        first = run(*command).json
+    assert (first["ready"], first["stages"]["questions"]["done"], first["stages"]["stand-ins"]["kept"]) == (
+        0,
+        0,
+        4,
+    )
+    assert run(*command).json["ready"] == 2

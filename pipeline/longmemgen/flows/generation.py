@@ -30,8 +30,6 @@ StageTask = Callable[[Shard], Awaitable[Any]]
 Finish = Callable[[Job, Outcome | None], None]  # None leaves the job for a later run
 
 _TICK_SECONDS = 0.5
-# A Prefect task costs as much as several calls do, so one holds many jobs.
-_SHARD_JOBS = 64
 
 
 class ShardRunner(Protocol):
@@ -45,16 +43,17 @@ class LocalRunner:
     """Shards share this process's client, and each job is saved as it ends: none waits for its shard."""
 
     def __init__(self, client: Client, prompts: Prompts, capacity: int) -> None:
-        # Spare jobs have a call ready the moment that a slot comes free.
-        self.width, self.size = capacity + capacity // 8, _SHARD_JOBS
-        self._model, self._turn = Model(client, prompts), asyncio.Semaphore(self.width)
+        self.width = capacity
+        # A Prefect task costs as much as several calls do, so one holds many jobs. The spare ones
+        # have a call ready the moment that a slot comes free.
+        self.size = max(1, capacity // 2)
+        self._model = Model(client, prompts)
 
     async def run(self, task: StageTask, name: str, jobs: Sequence[Job], finish: Finish) -> None:
         async def run_job(job: Job) -> None:
             outcome = None
-            async with self._turn:
-                with suppress(NotCached):
-                    outcome = await job.run(self._model)
+            with suppress(NotCached):
+                outcome = await job.run(self._model)
             finish(job, outcome)
 
         await task(Shard(name, partial(run_all, run_job), jobs))
