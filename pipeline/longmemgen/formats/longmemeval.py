@@ -28,9 +28,6 @@ class HistoryTurn(TypedDict):
     has_answer: NotRequired[bool]
 
 
-Message = HistoryTurn
-
-
 @dataclass(frozen=True, slots=True)
 class Instance:
     """One question with its history. A blind file without its key has no type, answer or evidence."""
