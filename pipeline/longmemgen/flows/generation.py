@@ -17,7 +17,7 @@ from longmemgen.corpus.errors import LongmemgenError
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.flows.display import display
 from longmemgen.flows.report import GenerationReport
-from longmemgen.flows.shards import Shard, run_all, run_shard
+from longmemgen.flows.shards import Shard, run_all, run_shard, task_group
 from longmemgen.generate.plan import STAGES, Job, Order, Outcome, Planner
 from longmemgen.llm.calls import ModelRole
 from longmemgen.llm.client import Client, open_client
@@ -134,20 +134,17 @@ class _Dealer:
         self._finished = asyncio.Event()
 
     async def deal(self, first: Job) -> None:
-        try:
-            async with asyncio.TaskGroup() as group:
-                showing = group.create_task(self._show())
-                self._start(group, [first, *self._take()])
-                while self._running:
-                    while self._running < self.runner.width and (jobs := self._take()):
-                        self._start(group, jobs)
-                    await self._finished.wait()
-                    self._finished.clear()
-                    if not self._running:
-                        self._start(group, self._take())
-                showing.cancel()
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+        async with task_group() as group:
+            showing = group.create_task(self._show())
+            self._start(group, [first, *self._take()])
+            while True:
+                while self._running < self.runner.width and (jobs := self._take()):
+                    self._start(group, jobs)
+                if not self._running:
+                    break
+                await self._finished.wait()
+                self._finished.clear()
+            showing.cancel()
 
     def _take(self) -> list[Job]:
         return list(islice(iter(self.planner.take, None), self.runner.size))

@@ -84,5 +84,6 @@ def _keep_off_the_terminal() -> None:
     if "PREFECT_LOGGING_LEVEL" not in os.environ:
         logging.getLogger("prefect").propagate = False
         logging.getLogger("prefect").addHandler(logging.NullHandler())
-        for name in ("prefect._internal", "EventsWorker", "APILogWorker"):
-            logging.getLogger(name).setLevel(logging.CRITICAL)
+        # A filter, since Prefect sets the levels again when a flow starts.
+        for name in ("prefect._internal.concurrency", "EventsWorker", "APILogWorker"):
+            logging.getLogger(name).addFilter(lambda _: False)

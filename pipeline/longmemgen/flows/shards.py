@@ -1,7 +1,8 @@
 """What a task does: one shard of one stage."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager
 from typing import Any
 
 
@@ -20,11 +21,17 @@ def run_layouts(shard: Shard) -> Any:
     return shard.work(shard.items)
 
 
-async def run_all(work: Callable[[Any], Coroutine[Any, Any, None]], items: Sequence[Any]) -> None:
-    """At once. The first failure cancels the rest, and is raised as it is."""
+@asynccontextmanager
+async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
+    """The first failure cancels the rest, and is raised as it is."""
     try:
         async with asyncio.TaskGroup() as group:
-            for item in items:
-                group.create_task(work(item))
+            yield group
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
+
+
+async def run_all(work: Callable[[Any], Coroutine[Any, Any, None]], items: Sequence[Any]) -> None:
+    async with task_group() as group:
+        for item in items:
+            group.create_task(work(item))
