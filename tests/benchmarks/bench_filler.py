@@ -25,7 +25,7 @@ from longmemgen.llm.client import open_client
 from longmemgen.llm.embed import Embedder
 from longmemgen.llm.model import Model
 from longmemgen.llm.prompts import Prompts
-from longmemgen.llm.settings import Settings as ModelSettings
+from longmemgen.llm.settings import ClientSettings
 from tests.benchmarks.bench_build import SOURCES
 from tests.support.cli import run_process
 
@@ -82,7 +82,7 @@ def show_misses():
 async def show_model_misses(flags, calls):
     """The model reads a planted session if it is on topic. In a build, it must also be among the closest."""
     missed, embedder = defaultdict(list), Embedder()
-    async with open_client(ModelSettings.load(role="checker", **flags), calls) as client:
+    async with open_client(ClientSettings.load(role="checker", **flags), calls) as client:
         model = Model(client, Prompts.load())
         for kind, topic, turns in planted():
             reading = read(topic, turns, embedder)
