@@ -123,8 +123,10 @@ def benchmark(
     from longmemgen.flows.building import stand_ins_for_m
     from longmemgen.generate.plan import Order
 
-    if stand_ins is None and (stand_ins := stand_ins_for_m(Workspace.open_or_create(workspace))):
-        note(f"M needs {stand_ins} stand-ins each for ShareGPT and UltraChat, or `make fillers` first.")
+    if stand_ins is None:
+        stand_ins = stand_ins_for_m(Workspace.open_or_create(workspace))
+        if stand_ins:
+            note(f"M needs {stand_ins} stand-ins each for ShareGPT and UltraChat, or `make fillers` first.")
     flags = {"concurrency": concurrency, "timeout": timeout, "max_tokens": max_tokens, "max_cost": max_cost}
     order = Order(questions, fillers, stand_ins, review.value, seed)
     _run(
