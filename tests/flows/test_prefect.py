@@ -58,7 +58,7 @@ def test_the_managed_server_keeps_every_record_in_its_own_database_and_leaves_qu
 def test_a_flow_has_a_task_for_each_stage(tmp_path, monkeypatch):
     from longmemgen.flows import pipeline
 
-    monkeypatch.setattr(pipeline, "fill_order", lambda *given, on_end: given[-1])
+    monkeypatch.setattr(pipeline, "fill_order", lambda *given, **_: given[-1])
     monkeypatch.setattr(pipeline, "_conclude", tuple)
     assert pipeline.generate.fn(None) == STAGES
 

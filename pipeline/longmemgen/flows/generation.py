@@ -4,7 +4,7 @@ import asyncio
 import signal
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -66,6 +66,7 @@ def fill_order(
     dask: str | None = None,
     tasks: Mapping[str, StageTask] | None = None,
     on_end: Callable[[GenerationReport], None] = lambda _: None,
+    around: Callable[[], AbstractAsyncContextManager[Any]] = nullcontext,
 ) -> GenerationReport:
     """Go as far as review allows. `tasks` has one for each stage, and `on_end` hears of a failed run too."""
     settings = ClientSettings.load(root, **models.model_dump())
@@ -80,7 +81,7 @@ def fill_order(
         planner = Planner(workspace, store, prompts, order)
 
         async def fill() -> GenerationReport:
-            async with open_client(settings, workspace.database, display().warn) as client:
+            async with around(), open_client(settings, workspace.database, display().warn) as client:
                 try:
                     if first := planner.take():
                         capacity = await _meet_models(planner, client, order)

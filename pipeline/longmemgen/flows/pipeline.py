@@ -7,6 +7,7 @@ from typing import Any
 from prefect import flow, runtime, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.context import AsyncClientContext
 from prefect.states import Completed
 
 from longmemgen.flows.building import build_standard_files, standard_files, write_histories
@@ -38,7 +39,9 @@ def generate(
         _task(run_shard, name="stand-ins", description="Chat in the manner of ShareGPT and UltraChat."),
     ]
     tasks = {stage.name: stage for stage in stages}
-    return _conclude(fill_order(order, workspace, models, dask, tasks, on_end=_publish))
+    # One client for all tasks: making its own stalls the event loop ten times as long as the task does.
+    client = AsyncClientContext.get_or_create
+    return _conclude(fill_order(order, workspace, models, dask, tasks, on_end=_publish, around=client))
 
 
 @flow(persist_result=False)

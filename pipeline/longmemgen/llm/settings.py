@@ -155,8 +155,6 @@ class ClientSettings:
         return self.keys[self.roles[role].api_key_env].get_secret_value()
 
 
-Settings = ClientSettings
-
 # Later ones win.
 _VARIABLES = (("OPENAI_API_BASE", "base_url"), ("OPENAI_BASE_URL", "base_url"), ("OPENAI_MODEL", "model"))
 _Values = dict[str, Any]
