@@ -135,11 +135,8 @@ def import_sheet(
 
     with opt.open_review(workspace, reviewer, reviewer_kind) as session:
         done = apply_sheet(session, read_sheet(file))
-    verdicts = {
-        "accepted": done.verdicts["accept"],
-        "rejected": done.verdicts["reject"],
-        "retakes": done.verdicts["retake"],
-    }
+    names = {"accept": "accepted", "reject": "rejected", "retake": "retakes"}
+    verdicts = {name: done.verdicts[verdict] for verdict, name in names.items()}
     if as_json:
         print_json({name: value for name, value in vars(done).items() if name != "verdicts"} | verdicts)
         return

@@ -80,7 +80,7 @@ def _label_after_edit(old: Session, new: Session) -> Span | None:
     if len(marked) == 1 and not (old.span and old.span.turn == marked[0]):
         found = locate([turn := new.turns[marked[0]]], new.fact) if new.fact else None
         return Span(turn=marked[0], quote=found.quote if found else turn.content)
-    if new.span and not _words_changed(old.fact, new.fact):
+    if new.span and new.fact and _wording(old.fact) == _wording(new.fact):
         # Turns before the label may have come or gone.
         moved = (
             Span(turn=number, quote=new.span.quote) for number in (new.span.turn, *range(len(new.turns)))
@@ -142,10 +142,8 @@ def _derived(derivation: Derivation, facts: tuple[Fact, ...], question: Question
         raise BadInput(f"No answer follows: {error}. Correct that, or write a free answer.") from None
 
 
-def _words_changed(old: Fact | None, new: Fact | None) -> bool:
-    return not (old and new) or any(
-        getattr(old, name) != getattr(new, name) for name in ("value", "speaker", "date_phrase")
-    )
+def _wording(fact: Fact | None) -> tuple[object, ...] | None:
+    return (fact.value, fact.speaker, fact.date_phrase) if fact else None
 
 
 def _holds(session: Session, span: Span | None) -> bool:

@@ -1,7 +1,6 @@
 """A summary of every question and evidence session, kept in step with a store that others write to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -74,24 +73,22 @@ class QueueIndex:
         self._by_question[question.id] = family
         for entry in family:
             self._by_id[entry.id] = self._by_state[entry.what, entry.state][entry.id] = entry
-        self._count(family, +1)
+            self._count(entry, +1)
 
     def _drop(self, question_id: str) -> None:
-        family = self._by_question.pop(question_id, [])
-        self._count(family, -1)
-        for entry in family:
+        for entry in self._by_question.pop(question_id, []):
             del self._by_id[entry.id], self._by_state[entry.what, entry.state][entry.id]
+            self._count(entry, -1)
 
-    def _count(self, family: Iterable[QueueEntry], step: int) -> None:
-        for entry in family:
-            if entry.what == "question":
-                self.accepted[entry.kind] += step * (entry.state == "accepted")
-                self.ready[entry.kind] += step * entry.ready
-            for code in entry.flags:
-                self.flags[code] += step
-            if entry.opinions:
-                for trait in (entry.what, *entry.traits):
-                    self.verdicts[trait, entry.state == "accepted"] += step
+    def _count(self, entry: QueueEntry, step: int) -> None:
+        if entry.what == "question":
+            self.accepted[entry.kind] += step * (entry.state == "accepted")
+            self.ready[entry.kind] += step * entry.ready
+        for code in entry.flags:
+            self.flags[code] += step
+        if entry.opinions:
+            for trait in (entry.what, *entry.traits):
+                self.verdicts[trait, entry.state == "accepted"] += step
 
     def _entry(self, item: Item[Any], question: Question, text: str, *, ready: bool = False) -> QueueEntry:
         item_id = item.record.id

@@ -3,9 +3,8 @@
 import heapq
 import math
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from longmemgen.corpus.decisions import Purpose, State
 from longmemgen.corpus.records import KINDS, Record
@@ -34,18 +33,16 @@ class Filters(Record):
         )
 
 
-@dataclass(frozen=True)
-class QuotaProgress:
-    kind: str
-    quota: int
-    accepted: int
-    ready: int
-
-
-def progress(index: QueueIndex) -> list[QuotaProgress]:
+def progress(index: QueueIndex) -> list[dict[str, Any]]:
     quotas = index.store.meta("quotas", {})
     return [
-        QuotaProgress(kind, quotas.get(kind, 0), index.accepted[kind], index.ready[kind]) for kind in KINDS
+        {
+            "kind": kind,
+            "quota": quotas.get(kind, 0),
+            "accepted": index.accepted[kind],
+            "ready": index.ready[kind],
+        }
+        for kind in KINDS
     ]
 
 
@@ -95,7 +92,7 @@ def first(
 
         return heapq.nsmallest(count, entries, key=at_random)
     done = "ready" if queue == "sessions" else "accepted"
-    short = {each.kind for each in progress(index) if getattr(each, done) < each.quota}
+    short = {each["kind"] for each in progress(index) if each[done] < each["quota"]}
     weight = _trait_weights(index)
 
     def by_promise(entry: QueueEntry) -> tuple[bool, bool, bool, float, str, str]:

@@ -75,11 +75,10 @@ class ReviewSession:
             accept = accept or (item.state == "accepted" and self.purpose != "overlap")
             if accept and (obstacle := self.obstacle(new)):
                 raise BadInput(f"With this edit, {new.id} cannot be accepted: {obstacle}")
+            action: Action = "accept" if accept else "edit"
             body = new.model_dump_json(exclude_defaults=True)
             with self._checks_rerun(item):
-                self._log(
-                    item, "accept" if accept else "edit", reason, body=body, body_hash=new.content_hash()
-                )
+                self._log(item, action, reason, body=body, body_hash=new.content_hash())
             return self.store.get(new.id)
 
     def undo(self, item: Item[Any]) -> Item[Any]:

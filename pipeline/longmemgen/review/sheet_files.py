@@ -96,16 +96,11 @@ def _from_json(place: str, record: dict[str, object]) -> SheetRow:
     return row
 
 
-def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=strict)
-
-
 def _find_header(path: Path, text: str) -> tuple[str, int, list[str]]:
     for delimiter in ",;\t|":
+        records = csv.reader(io.StringIO(text[:_MAX_ROW_BYTES], newline=""), delimiter=delimiter)
         with suppress(csv.Error):
-            for number, cells in enumerate(
-                islice(_records(text[:_MAX_ROW_BYTES], delimiter, strict=False), _HEADER_WITHIN), 1
-            ):
+            for number, cells in enumerate(islice(records, _HEADER_WITHIN), 1):
                 names = [_column(cell) for cell in cells]
                 if {"id", "decision"} <= set(names):
                     if twice := next((name for name in names if name and names.count(name) > 1), None):
@@ -120,9 +115,10 @@ def _find_header(path: Path, text: str) -> tuple[str, int, list[str]]:
 def _csv_rows(path: Path, text: str) -> Iterator[tuple[str, SheetRow]]:
     csv.field_size_limit(_MAX_ROW_BYTES)
     delimiter, header_row, names = _find_header(path, text)
+    records = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
     number = 0
     try:
-        for number, cells in enumerate(_records(text, delimiter, strict=True), 1):
+        for number, cells in enumerate(records, 1):
             if number <= header_row or not "".join(cells).strip() or list(map(_column, cells)) == names:
                 continue
             place = f"{path}, row {number}"

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from typing import Any
 
 from longmemgen.corpus.decisions import Purpose, opinions_on
@@ -37,9 +38,7 @@ class SheetImport:
 def apply_sheet(review: ReviewSession, sheet: Sheet) -> SheetImport:
     """Raises BadInput with the bad rows' places, and then nothing is saved."""
     filled = {name for _, row in sheet.rows for name, text in row.items() if text.strip()}
-    done = SheetImport(
-        len(sheet.rows), ignored_columns=sorted(name for name in filled if not is_column(name))
-    )
+    done = SheetImport(len(sheet.rows), ignored_columns=sorted(filterfalse(is_column, filled)))
     problems = []
     first_seen: dict[tuple[str, str], tuple[str, SheetRow]] = {}
     with review.store.transaction():

@@ -1,6 +1,6 @@
 """Review's figures, and the same as tables of text for the terminal and the page."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from longmemgen.corpus.reviewed import ReviewFigures, review_figures
 from longmemgen.review.index import QueueIndex
@@ -19,10 +19,7 @@ def figures(index: QueueIndex) -> ReviewFigures:
     found = review_figures(index.store)
     for what in ("question", "session"):
         found[f"{what}s"]["queued"] = len(index.entries(what, "pending"))
-    return found | {
-        "overlap": index.store.meta(OVERLAP, 0),
-        "quotas": [asdict(each) for each in progress(index)],
-    }
+    return found | {"overlap": index.store.meta(OVERLAP, 0), "quotas": progress(index)}
 
 
 def tables(found: ReviewFigures) -> list[FigureTable]:
@@ -56,10 +53,7 @@ def tables(found: ReviewFigures) -> list[FigureTable]:
         FigureTable(
             "Quotas",
             ["Kind", "Quota", "Accepted", "Ready to build"],
-            [
-                [each["kind"], each["quota"] or "-", each["accepted"], each["ready"]]
-                for each in found["quotas"]
-            ],
+            [[q["kind"], q["quota"] or "-", q["accepted"], q["ready"]] for q in found["quotas"]],
         ),
     ]
 
@@ -84,6 +78,5 @@ def _spot(found: ReviewFigures) -> list[list[object]]:
     if not found["checked"]:
         return []
     interval = " to ".join(f"{end:.1%}" for end in found["ci95"])
-    return [
-        ["Questions and sessions", found["checked"], found["errors"], f"{found['error_rate']:.1%}", interval]
-    ]
+    rate = f"{found['error_rate']:.1%}"
+    return [["Questions and sessions", found["checked"], found["errors"], rate, interval]]

@@ -87,24 +87,11 @@ def _fact(fact: Fact | None) -> ItemView | None:
 def _question(store: Store, item: Item[Question]) -> ItemView:
     question = item.record
     background = store.find(question.background_id) if question.background_id else None
-    sessions = [
-        {
-            "id": each.record.id,
-            "state": each.state,
-            "current": is_current(each.record, question),
-            "flags": [flag.code for flag in each.flags],
-            "date": each.record.imported_date.isoformat(" ", "minutes")
-            if each.record.imported_date
-            else None,
-            "evidence": _evidence(each.record),
-        }
-        for each in store.evidence(question.id)
-    ]
     return {
         "what": "question",
         **_about(question),
         "background": background.record.text if background else None,
-        "sessions": sessions,
+        "sessions": [_evidence(each, question) for each in store.evidence(question.id)],
         "ready": case_of(store, item).ready,
     }
 
@@ -122,10 +109,17 @@ def _session(store: Store, session: Session) -> ItemView:
     }
 
 
-def _evidence(session: Session) -> list[str]:
-    return (
-        [session.span.quote] if session.span else [each.content for each in session.turns if each.has_answer]
-    )
+def _evidence(item: Item[Session], question: Question) -> ItemView:
+    session = item.record
+    labelled = [each.content for each in session.turns if each.has_answer]
+    return {
+        "id": session.id,
+        "state": item.state,
+        "current": is_current(session, question),
+        "flags": [flag.code for flag in item.flags],
+        "date": session.imported_date.isoformat(" ", "minutes") if session.imported_date else None,
+        "evidence": [session.span.quote] if session.span else labelled,
+    }
 
 
 def _decision(decision: Decision, counts: bool) -> ItemView:

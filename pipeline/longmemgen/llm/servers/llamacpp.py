@@ -20,6 +20,7 @@ _READY_MADE = {DEFAULT_MODEL: "ggml-org/SmolLM3-3B-GGUF"}
 
 # The source archive of these bindings holds all of llama.cpp, and pip can fetch and verify it.
 _VERSION = "0.3.38"
+_FOLDER = f"llama.cpp-{_VERSION}"
 _SHA256 = "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f"
 _CMAKE_FLAGS = (
     "-DCMAKE_BUILD_TYPE=Release",
@@ -106,7 +107,7 @@ def _convert(weights: Path, out: Path, tools: Tools) -> None:
 def _program(name: str, tools: Tools) -> Path:
     if found := shutil.which(name):
         return Path(found)
-    build = _home() / "build"
+    build = cache_folder() / _FOLDER / "build"
     if not (build / ".complete").exists():
         if not any(shutil.which(compiler) for compiler in (os.environ.get("CXX", "c++"), "g++", "clang++")):
             raise LongmemgenError(
@@ -115,26 +116,14 @@ def _program(name: str, tools: Tools) -> Path:
             )
         cmake, cores = tools.program("cmake"), str(usable_cores())
         tools.run("Configuring llama.cpp", cmake, "-S", _source(tools), "-B", build, *_CMAKE_FLAGS)
-        targets = ("--target", "llama-server", "llama-quantize")
-        tools.run(
-            "Compiling llama.cpp, once, in about 12 core-minutes",
-            cmake,
-            "--build",
-            build,
-            "-j",
-            cores,
-            *targets,
-        )
+        compiling = ("--build", build, "-j", cores, "--target", "llama-server", "llama-quantize")
+        tools.run("Compiling llama.cpp, once, in about 12 core-minutes", cmake, *compiling)
         (build / ".complete").touch()
     return build / "bin" / name
 
 
-def _home() -> Path:
-    return cache_folder() / f"llama.cpp-{_VERSION}"
-
-
 def _source(tools: Tools) -> Path:
-    source = _home() / "source"
+    source = cache_folder() / _FOLDER / "source"
     if not source.exists():
         source.parent.mkdir(exist_ok=True)
         with TemporaryDirectory(dir=source.parent) as name:

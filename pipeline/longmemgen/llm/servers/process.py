@@ -5,8 +5,8 @@ import socket
 import subprocess
 import sys
 import urllib.request
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -59,18 +59,6 @@ def check_free(host: str, port: int) -> None:
 
 def serve(launch: Launch, on_ready: Callable[[], None]) -> None:
     """Returns only by an exception: KeyboardInterrupt, or LongmemgenError when the server ends by itself."""
-    with _tethered(launch) as server:
-        while server.poll() is None and not _healthy(launch):
-            with suppress(subprocess.TimeoutExpired):
-                server.wait(0.5)
-        if server.poll() is None:
-            on_ready()
-        code = server.wait()
-    raise LongmemgenError(f"The server stopped with exit code {code}. {last_lines(launch.log)}")
-
-
-@contextmanager
-def _tethered(launch: Launch) -> Iterator[subprocess.Popen[bytes]]:
     with launch.log.open("wb") as log:
         server = subprocess.Popen(
             [sys.executable, "-P", tether.__file__, *launch.command],
@@ -81,9 +69,15 @@ def _tethered(launch: Launch) -> Iterator[subprocess.Popen[bytes]]:
             start_new_session=True,
         )
     try:
-        yield server
+        while server.poll() is None and not _healthy(launch):
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(0.5)
+        if server.poll() is None:
+            on_ready()
+        code = server.wait()
     finally:
-        server.communicate()
+        server.communicate()  # closes the pipe, at which the tether stops the server
+    raise LongmemgenError(f"The server stopped with exit code {code}. {last_lines(launch.log)}")
 
 
 def _healthy(launch: Launch) -> bool:

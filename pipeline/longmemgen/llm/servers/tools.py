@@ -28,10 +28,8 @@ class Tools:
         log = cache_folder() / "setup.log"
         self.tell(f"{doing}...")
         with log.open("wb") as stream:
-            failed = subprocess.run(
-                command, stdout=stream, stderr=stream, stdin=subprocess.DEVNULL
-            ).returncode
-        if failed:
+            done = subprocess.run(command, stdout=stream, stderr=stream, stdin=subprocess.DEVNULL)
+        if done.returncode:
             raise LongmemgenError(f"{doing} failed. Put the cause right and run again. {last_lines(log)}")
 
     def environment(self, *packages: str) -> Path:

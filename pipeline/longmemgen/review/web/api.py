@@ -14,16 +14,7 @@ from longmemgen.review.index import QueueEntry, QueueIndex
 from longmemgen.review.lookup import question_of, resolve
 from longmemgen.review.session import ReviewSession, checks_of, require_unchanged, reviewer_named
 from longmemgen.review.views import how_answered, remark, view
-from longmemgen.review.web.messages import (
-    ChangeRequest,
-    DecideRequest,
-    DraftRequest,
-    EditRequest,
-    ItemRequest,
-    OpenRequest,
-    PageRequest,
-    UndoRequest,
-)
+from longmemgen.review.web import messages
 from longmemgen.review.web.pages import Pages
 from longmemgen.shapes.derive import gold_answer
 
@@ -45,26 +36,26 @@ class PageApi:
         self.leases.store.close()
         self.store.close()
 
-    def open(self, asked: OpenRequest) -> PageReply:
+    def open(self, asked: messages.OpenRequest) -> PageReply:
         return self._screen(asked, asked.id)
 
-    def decide(self, asked: DecideRequest) -> PageReply:
+    def decide(self, asked: messages.DecideRequest) -> PageReply:
         with self.store.transaction():
-            item = self._review_of(asked).decide(self._as_seen(asked), asked.action, asked.reason)
+            item = self._review(asked).decide(self._as_seen(asked), asked.action, asked.reason)
             saved = self._saved(item)
         return self._screen(asked, None, past=asked.id) | saved
 
-    def edit(self, asked: EditRequest) -> PageReply:
+    def edit(self, asked: messages.EditRequest) -> PageReply:
         with self.store.transaction():
-            item = self._review_of(asked).edit(self._as_seen(asked), asked.changes, accept=asked.accept)
+            item = self._review(asked).edit(self._as_seen(asked), asked.changes, accept=asked.accept)
             saved = self._saved(item)
         return self._screen(asked, None if asked.accept else asked.id, past=asked.id) | saved
 
-    def write(self, asked: DraftRequest) -> PageReply:
+    def write(self, asked: messages.DraftRequest) -> PageReply:
         item = self._review(asked).write_question(asked.changes, self._like(asked), accept=asked.accept)
         return self._screen(asked, item.record.id) | self._saved(item)
 
-    def undo(self, asked: UndoRequest) -> PageReply:
+    def undo(self, asked: messages.UndoRequest) -> PageReply:
         review = self._review(asked)
         if asked.seq == "skip":
             self.leases.unskip(review.reviewer.name, asked.id)
@@ -78,19 +69,19 @@ class PageApi:
             saved = self._saved(review.undo(item))
         return self._screen(asked, asked.id) | saved
 
-    def skip(self, asked: ItemRequest) -> PageReply:
+    def skip(self, asked: messages.ItemRequest) -> PageReply:
         self.leases.skip(self._review(asked).reviewer.name, self.store.get(asked.id).record.id)
         return self._screen(asked, None, past=asked.id)
 
-    def hold(self, asked: ItemRequest) -> PageReply:
+    def hold(self, asked: messages.ItemRequest) -> PageReply:
         self.leases.hold(self._review(asked).reviewer.name, asked.id)
         return {}
 
-    def release(self, asked: ItemRequest) -> PageReply:
+    def release(self, asked: messages.ItemRequest) -> PageReply:
         self.leases.release(self._review(asked).reviewer.name, asked.id)
         return {}
 
-    def preview(self, asked: DraftRequest) -> PageReply:
+    def preview(self, asked: messages.DraftRequest) -> PageReply:
         """The answer and the flags that unsaved changes would give."""
         review = self._review(asked)
         shown: PageReply = {"problem": None, "answer": None, "how": None, "quote": None, "flags": []}
@@ -105,17 +96,16 @@ class PageApi:
             shown |= {"answer": gold_answer(record), "how": how_answered(record)}
         else:
             shown |= {"quote": record.span and record.span.quote}
-        shown["flags"] = [
-            flag.model_dump() | {"before_edit": False} for flag in checks_of(self.store, record)
-        ]
+        flags = checks_of(self.store, record)
+        shown["flags"] = [flag.model_dump() | {"before_edit": False} for flag in flags]
         return {"html": self.pages.render("preview", **shown)}
 
-    def stats(self, asked: PageRequest) -> PageReply:
+    def stats(self, asked: messages.PageRequest) -> PageReply:
         self.index.refresh()
         html = self.pages.render("stats", tables=stats.tables(stats.figures(self.index)))
         return {"item": None, "html": html} | self._surroundings(asked, [], 0)
 
-    def _screen(self, asked: PageRequest, item_id: str | None, past: str | None = None) -> PageReply:
+    def _screen(self, asked: messages.PageRequest, item_id: str | None, past: str | None = None) -> PageReply:
         """An item, or else the next that nobody holds, with all that the page shows around it."""
         name, filters = self._review(asked).reviewer.name, asked.filters
         # Choosing and taking the lease under one write lock keeps two servers from choosing alike.
@@ -147,7 +137,7 @@ class PageApi:
             "html": self.pages.render(shown["what"], item=shown, purpose=purpose, holder=holder),
         }
 
-    def _surroundings(self, asked: PageRequest, coming: list[QueueEntry], total: int) -> PageReply:
+    def _surroundings(self, asked: messages.PageRequest, coming: list[QueueEntry], total: int) -> PageReply:
         name, progress = self._review(asked).reviewer.name, queues.progress(self.index)
         counted: tuple[queues.Queue, ...] = ("questions", "sessions", "disagreements")
         return {
@@ -161,21 +151,18 @@ class PageApi:
         seq, note = self.store.last_seq(item_id), remark(self.store, item)
         return {"saved": {"id": item_id, "state": item.state, "seq": seq, "note": note}}
 
-    def _as_seen(self, asked: ChangeRequest) -> Item[Any]:
+    def _as_seen(self, asked: messages.ChangeRequest) -> Item[Any]:
         if (item := self.store.find(asked.id)) is None:
             raise Conflict(f"{asked.id} was removed after you opened it.")
         require_unchanged(self.store, item, asked.hash, asked.seq)
         return resolve(self.store, asked.id)
 
-    def _like(self, asked: DraftRequest) -> Question | None:
+    def _like(self, asked: messages.DraftRequest) -> Question | None:
         return question_of(self.store, resolve(self.store, asked.id).record) if asked.id else None
 
-    def _review_of(self, seen: ChangeRequest) -> ReviewSession:
-        return self._review(seen, seen.purpose, seen.seconds)
-
-    def _review(
-        self, asked: PageRequest, purpose: Purpose = "review", seconds: float | None = None
-    ) -> ReviewSession:
+    def _review(self, asked: messages.PageRequest) -> ReviewSession:
         # On a server that was started for a model, nobody passes for a person.
         reviewer = reviewer_named(asked.reviewer, asked.kind if self.kind == "person" else self.kind)
-        return ReviewSession(self.store, self.ontology, reviewer, purpose, seconds)
+        if isinstance(asked, messages.ChangeRequest):
+            return ReviewSession(self.store, self.ontology, reviewer, asked.purpose, asked.seconds)
+        return ReviewSession(self.store, self.ontology, reviewer)

@@ -30,10 +30,9 @@ def access_for(host: str, token: str | None, names: Iterable[str]) -> Access:
 
 
 def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise BadInput(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
