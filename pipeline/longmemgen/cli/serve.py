@@ -2,8 +2,7 @@
 
 import shlex
 import signal
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,16 +11,12 @@ from longmemgen.cli.common import note, say
 app = typer.Typer()
 
 
-class Engine(StrEnum):
-    VLLM = "vllm"
-    LLAMA_CPP = "llama.cpp"
-
-
 @app.command("serve-model")
 def serve_model(
     engine: Annotated[
-        Engine, typer.Option(case_sensitive=False, help="vllm for NVIDIA GPUs, llama.cpp for a CPU.")
-    ] = Engine.VLLM,
+        Literal["vllm", "llama.cpp"],
+        typer.Option(case_sensitive=False, help="vllm for NVIDIA GPUs, llama.cpp for a CPU."),
+    ] = "vllm",
     model: Annotated[
         str | None,
         typer.Option(
@@ -50,7 +45,7 @@ def serve_model(
     options = ServerOptions(
         model, host, port, context, slots, threads, tensor_parallel_size, tuple(extra or ())
     )
-    launch = (vllm if engine is Engine.VLLM else llamacpp).prepare(options, Tools(note))
+    launch = (vllm if engine == "vllm" else llamacpp).prepare(options, Tools(note))
 
     def ready() -> None:
         flags = shlex.join(["--base-url", f"{launch.origin}/v1", "--model", launch.model])
