@@ -92,7 +92,9 @@ def evaluate_system(
         stages["answer"] = lambda: asyncio.run(answer(run, run.answers, reading, lambda: None))
         if judge:
             judging = Judge(ModelChoice.load("judge", None, warn, model=judge, base_url=base_url))
-            stages["judge"] = lambda: judge_file(judging, run.answers, None, None, run.judged, lambda: None)
+            stages["judge"] = lambda: asyncio.run(
+                judge_file(judging, run.answers, None, None, run.judged, lambda: None)
+            )
     return _as_printed(_outside_loop(lambda: retrieve(job) | {stage: do() for stage, do in stages.items()}))
 
 

@@ -1,6 +1,6 @@
 """`retrieve`, `answer`, `judge` and `check-memory`."""
 
-from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -19,10 +19,20 @@ from longmemgen.cli.model_options import (
     TimeoutOption,
 )
 from longmemgen.corpus.errors import BadInput
-from longmemgen.evaluate.options import CONTEXT_BUDGET, DEFAULT_BUDGET, IndexOptions, PromptLayout, Reading
+from longmemgen.evaluate.options import (
+    CONTEXT_BUDGET,
+    DEFAULT_BUDGET,
+    Expansion,
+    IndexOptions,
+    IndexValue,
+    PromptLayout,
+    Reading,
+    Retriever,
+)
 
 app = typer.Typer()
 
+_index_option = partial(typer.Option, rich_help_panel="The index baseline")
 _SYSTEM_HELP = "an entry point, package.module:Name or file.py:Name"
 
 
@@ -43,12 +53,24 @@ def retrieve(
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Only the first N questions.")] = None,
     key: flags.KeyOption = None,
-    retriever: flags.RetrieverOption = "bm25",
-    value: flags.ValueOption = "session",
-    expand: flags.ExpandOption = "none",
-    time_aware: flags.TimeAwareOption = False,
-    embedder: flags.EmbedderOption = None,
-    embeddings_url: flags.EmbeddingsUrlOption = None,
+    retriever: Annotated[Retriever, _index_option(help="How keys are ranked.")] = "bm25",
+    value: Annotated[
+        IndexValue, _index_option(help="What is recalled. A model writes summaries and facts.")
+    ] = "session",
+    expand: Annotated[Expansion, _index_option(help="What a model writes in front of each key.")] = "none",
+    time_aware: Annotated[
+        bool, _index_option("--time-aware", help="Keep the values in the period that a model infers.")
+    ] = False,
+    embedder: Annotated[
+        str | None,
+        _index_option(
+            help="An ONNX model on the Hub or in a folder, or the endpoint's model. "
+            "Default: all-MiniLM-L6-v2."
+        ),
+    ] = None,
+    embeddings_url: Annotated[
+        str | None, _index_option(metavar="URL", help="An OpenAI-compatible server that embeds.")
+    ] = None,
     base_url: BaseUrlOption = None,
     model: ModelOption = None,
     concurrency: ConcurrencyOption = None,
@@ -78,7 +100,7 @@ def retrieve(
             f"Warning: the model's reply was unusable for {result['unusable_notes']:,} of the index's notes."
         )
     print_json(result) if as_json else show.retrieval_run(result, out)
-    _exit_if_failed(result["failed"])
+    show.exit_if_failed(result["failed"])
 
 
 @app.command()
@@ -109,10 +131,9 @@ def answer(
     with counting("Answered") as advance:
         result = asyncio.run(stage.answer(RunFolder(run), out or RunFolder(run).answers, reader, advance))
     answered = result["questions"] - len(result["failed"])
-    print_json(result) if as_json else say(
-        f"{answered:,} of {result['questions']:,} answered: {result['out']}"
-    )
-    _exit_if_failed(result["failed"])
+    summary = f"{answered:,} of {result['questions']:,} answered: {result['out']}"
+    print_json(result) if as_json else say(summary)
+    show.exit_if_failed(result["failed"])
 
 
 @app.command()
@@ -145,6 +166,8 @@ def judge(
     as_json: JsonOption = False,
 ) -> None:
     """Have a model say whether each answer is right, or measure how well it does that."""
+    import asyncio
+
     from longmemgen.evaluate.judging.judge import Judge, judge_file
     from longmemgen.evaluate.runs import judged_beside, stage_file
 
@@ -167,9 +190,9 @@ def judge(
         out = out or judged_beside(answers)
         flags.refuse_to_overwrite(out, answers, dataset)
         with counting("Judged") as advance:
-            result = judge_file(grader, answers, dataset, key, out, advance)
+            result = asyncio.run(judge_file(grader, answers, dataset, key, out, advance))
         print_json(result) if as_json else show.judged(result)
-        _exit_if_failed(result["failed"])
+        show.exit_if_failed(result["failed"])
 
 
 @app.command("check-memory")
@@ -190,9 +213,3 @@ def check_memory(
         for check in checks:
             say(f"FAIL  {check.name}: {check.problem}" if check.problem else f"ok    {check.name}")
     raise typer.Exit(0 if conforms else 1)
-
-
-def _exit_if_failed(failed: Mapping[str, str]) -> None:
-    if failed:
-        show.failures(failed)
-        raise typer.Exit(1)

@@ -10,13 +10,11 @@ import typer
 
 from longmemgen.cli.common import err, note
 from longmemgen.corpus.errors import BadInput
-from longmemgen.evaluate.options import Expansion, IndexValue, Retriever
 from longmemgen.llm.calls import ModelRole
 
 if TYPE_CHECKING:
     from longmemgen.evaluate.models import ModelChoice
 
-_INDEX = "The index baseline"
 _MODEL_FLAGS = ("base_url", "model", "concurrency", "timeout", "max_tokens", "max_cost")
 
 DatasetOption = Annotated[
@@ -35,31 +33,6 @@ SettingsOption = Annotated[
 ]
 ReplyTokensOption = Annotated[
     int, typer.Option(min=1, help="The longest reply. Raise it for a model that thinks first.")
-]
-RetrieverOption = Annotated[Retriever, typer.Option(help="How keys are ranked.", rich_help_panel=_INDEX)]
-ValueOption = Annotated[
-    IndexValue,
-    typer.Option(help="What is recalled. A model writes summaries and facts.", rich_help_panel=_INDEX),
-]
-ExpandOption = Annotated[
-    Expansion, typer.Option(help="What a model writes in front of each key.", rich_help_panel=_INDEX)
-]
-TimeAwareOption = Annotated[
-    bool,
-    typer.Option(
-        "--time-aware", help="Keep the values in the period that a model infers.", rich_help_panel=_INDEX
-    ),
-]
-EmbedderOption = Annotated[
-    str | None,
-    typer.Option(
-        help="An ONNX model on the Hub or in a folder, or the endpoint's model. Default: all-MiniLM-L6-v2.",
-        rich_help_panel=_INDEX,
-    ),
-]
-EmbeddingsUrlOption = Annotated[
-    str | None,
-    typer.Option(metavar="URL", help="An OpenAI-compatible server that embeds.", rich_help_panel=_INDEX),
 ]
 
 

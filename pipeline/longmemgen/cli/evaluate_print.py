@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import typer
+
 from longmemgen.cli.common import note, print_table, say
 from longmemgen.reports import score_tables as layout
 from longmemgen.reports.score_tables import Figures, interval, share
@@ -17,12 +19,15 @@ def warnings(messages: Iterable[str]) -> None:
         note(f"Warning: {message}")
 
 
-def failures(failed: Mapping[str, str]) -> None:
+def exit_if_failed(failed: Mapping[str, str]) -> None:
+    if not failed:
+        return
     note(f"{len(failed):,} failed. They count as wrong, and the same command tries them again.")
     for name, error in list(failed.items())[:_MOST_LISTED]:
         note(f"  {name}: {error}")
     if len(failed) > _MOST_LISTED:
         note(f"  and {len(failed) - _MOST_LISTED:,} more, which --json lists")
+    raise typer.Exit(1)
 
 
 def _print(*tables: Table | None) -> None:

@@ -9,8 +9,6 @@ from longmemgen.corpus.decisions import STATES, Decision
 from longmemgen.corpus.statistics import cohen_kappa, wilson
 from longmemgen.corpus.store import Store
 
-__all__ = ["ReviewFigures", "cohen_kappa", "review_figures", "wilson"]
-
 ReviewFigures = dict[str, Any]
 DraftKey = tuple[str, str]  # an item's id and the hash of one draft of it; a session may have several takes
 

@@ -38,7 +38,6 @@ class Reader:
 async def answer(run: RunFolder, out: Path, reader: Reader, progress: Callable[[], None]) -> dict[str, Any]:
     made = run.read()
     setup, golds = made.setup | reader.setup(), {gold.question_id: gold for gold in made.questions}
-    failed: dict[str, str] = {}
     with open_journal(out, Answered, setup) as journal:
         async with reader.model.connect(run.calls) as connection:
 
@@ -46,12 +45,9 @@ async def answer(run: RunFolder, out: Path, reader: Reader, progress: Callable[[
                 name = recalled.question_id
                 fields = {**dict(recalled), "setup": setup, "hypothesis": "", "failures": 0}
                 if not recalled.error:
-                    fields |= await _read(
-                        connection, reader, recalled, golds[name], journal.failures.get(name, 0)
-                    )
-                line = Answered(**fields)
-                journal.write(line)
-                failed.update({name: line.error} if line.error else {})
+                    seed = journal.failures.get(name, 0)
+                    fields |= await _read(connection, reader, recalled, golds[name], seed)
+                journal.write(Answered(**fields))
                 progress()
 
             lines = read_lines(run.recalled, Recalled)
@@ -60,7 +56,7 @@ async def answer(run: RunFolder, out: Path, reader: Reader, progress: Callable[[
     return {
         "questions": len(golds),
         "resumed": len(journal.done),
-        "failed": failed,
+        "failed": journal.failed,
         "out": out,
         "setup": setup,
     }

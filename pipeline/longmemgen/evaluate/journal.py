@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Generic
 
@@ -22,9 +22,11 @@ class Journal(Generic[L]):
     done: set[str]
     failures: dict[str, int]  # of the questions that are to be tried again
     _stream: IO[bytes]
+    failed: dict[str, str] = field(default_factory=dict)  # the errors written this time
 
     def write(self, line: L) -> None:
         if line.error:
+            self.failed[line.question_id] = line.error
             line = line.model_copy(update={"failures": self.failures.get(line.question_id, 0) + 1})
         self._stream.write(orjson.dumps(line.model_dump(), option=orjson.OPT_APPEND_NEWLINE))
         self._stream.flush()
@@ -36,18 +38,15 @@ def open_journal(
 ) -> Iterator[Journal[L]]:
     """Keep the lines that succeeded and are `current`. Refuse a file that was made with another setup."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
     try:
-        lock.acquire(blocking=False)
+        lock = FileLock(path.with_name(f".{path.name}.lock")).acquire(blocking=False)
     except Timeout:
         raise BadInput(f"Another command is writing {path}. Wait for it, or choose another --out.") from None
-    try:
+    with lock:
         done, failures = _keep_finished(path, shape, setup, current) if path.exists() else (set(), {})
         with path.open("ab") as stream:
             yield Journal(done, failures, stream)
             os.fsync(stream.fileno())
-    finally:
-        lock.release()
 
 
 def _keep_finished(

@@ -60,10 +60,9 @@ class Connection:
 
     async def for_each(self, items: Iterable[T], work: Callable[[T], Awaitable[None]]) -> None:
         """Fill the server, but hold no more items in memory than that takes."""
-        rest = iter(items)
         running: set[asyncio.Future[None]] = set()
         try:
-            for item in rest:
+            for item in items:
                 running.add(asyncio.ensure_future(work(item)))
                 while len(running) >= await self.client.dispatcher.capacity([self.role]):
                     await _finish_one(running)

@@ -59,10 +59,8 @@ def write_html(audit: Audit, path: Path) -> None:
 def _colours(sources: Iterable[str]) -> dict[str, str]:
     """A user's own sources take the colours that the others leave free."""
     present = set(sources)
-    free = [colour for source, colour in _COLOURS.items() if source not in {EVIDENCE, *present}] or [
-        page.GREY
-    ]
-    return _COLOURS | dict(zip(sorted(present - set(_COLOURS)), cycle(free)))
+    free = [colour for source, colour in _COLOURS.items() if source not in {EVIDENCE, *present}]
+    return _COLOURS | dict(zip(sorted(present - set(_COLOURS)), cycle(free or [page.GREY])))
 
 
 def _findings(audit: Audit) -> Table:
@@ -107,12 +105,8 @@ def _lengths(profile: DatasetProfile) -> list[Plot]:
 
 def _mix(profile: DatasetProfile) -> list[Plot]:
     filler = {source: len(each) for source, each in profile.session_lengths.items() if source != EVIDENCE}
-    plots = [plot("Questions by kind", partial(_shares, profile.kinds, {}))]
-    return (
-        [plot("Filler sessions by source", partial(_shares, filler, _colours(filler))), *plots]
-        if filler
-        else plots
-    )
+    plots = [plot("Filler sessions by source", partial(_shares, filler, _colours(filler)))] if filler else []
+    return [*plots, plot("Questions by kind", partial(_shares, profile.kinds, {}))]
 
 
 def _histogram(values: list[int], unit: str, axes: Axes) -> None:

@@ -50,11 +50,9 @@ def other_probes(audit: Audit) -> list[str]:
 
 
 def _percents(rate: ProbeRate | None) -> list[str]:
-    return (
-        [f"{share:.1%}" for share in (rate.score or 0, rate.chance or 0)]
-        if rate and rate.questions
-        else ["-", "-"]
-    )
+    if not rate or not rate.questions:
+        return ["-", "-"]
+    return [f"{share or 0:.1%}" for share in (rate.score, rate.chance)]
 
 
 def _remark(probe: Probe) -> str:

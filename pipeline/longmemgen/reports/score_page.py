@@ -72,7 +72,7 @@ def _recall(point: Figures) -> WithInterval:
 
 
 def _accuracy(rate: Figures) -> WithInterval:
-    return rate["accuracy"], rate["ci95"]
+    return rate.get("accuracy"), rate.get("ci95")
 
 
 def _with_errors(estimates: Sequence[WithInterval]) -> tuple[list[float], list[list[float]]]:
@@ -111,19 +111,10 @@ def _by_type(scores: Sequence[tuple[str, Figures]]) -> report.Plot:
     def draw(axes: Axes) -> None:
         thickness = 0.8 / len(scores)
         for number, ((label, result), colour) in enumerate(zip(scores, cycle(_COLOURS))):
-            values, errors = _with_errors([_accuracy(groups(result).get(name) or _NONE) for name in names])
+            values, errors = _with_errors([_accuracy(groups(result).get(name, {})) for name in names])
             places = [row + (number + 0.5) * thickness - 0.4 for row in range(len(names))]
-            hatch = "/" * (number // len(_COLOURS))
-            axes.barh(
-                places,
-                values,
-                thickness * 0.9,
-                xerr=errors,
-                color=colour,
-                label=label,
-                hatch=hatch,
-                error_kw={"lw": 1},
-            )
+            bars = partial(axes.barh, color=colour, label=label, hatch="/" * (number // len(_COLOURS)))
+            bars(places, values, thickness * 0.9, xerr=errors, error_kw={"lw": 1})
         axes.set_yticks(range(len(names)), [f"{name} ({rate['total']:,})" for name, rate in names.items()])
         axes.set(xlim=(0, 1), xlabel="accuracy")
         axes.invert_yaxis()
@@ -133,6 +124,3 @@ def _by_type(scores: Sequence[tuple[str, Figures]]) -> report.Plot:
 
     height = 1 + len(names) * (0.2 + 0.12 * len(scores))
     return plot("Accuracy by type, with Wilson 95% intervals", draw, wide=True, height=min(height, 14))
-
-
-_NONE = {"accuracy": None, "ci95": None}

@@ -104,17 +104,16 @@ def budget_lines(result: Figures, retrieval: Figures | None) -> list[str]:
 
 
 def lengths(result: Figures) -> Table:
-    def cells(value: float | None, bounds: Sequence[float] | None) -> list[str]:
-        return [share(value), interval(bounds)]
-
     rows: list[list[object]] = [
         [
             point["series"],
             f"{point['sessions']:,}",
             point["retrieval"]["scored"],
-            *cells(point["retrieval"]["recall_all@5"], point["retrieval"]["ci95"]["recall_all@5"]),
+            share(point["retrieval"]["recall_all@5"]),
+            interval(point["retrieval"]["ci95"]["recall_all@5"]),
             share(point["retrieval"]["ndcg@5"]),
-            *cells(point.get("accuracy"), point.get("ci95")),
+            share(point.get("accuracy")),
+            interval(point.get("ci95")),
         ]
         for point in result["runs"]
     ]

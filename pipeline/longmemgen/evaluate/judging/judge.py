@@ -1,8 +1,7 @@
 """Have a model say whether each answer is right. Only a plain yes is a yes."""
 
-import asyncio
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -77,7 +76,7 @@ class _JudgedLine(Response):
     graded: str = ""  # a hash of what the judge saw, so that a changed answer or gold is judged again
 
 
-def judge_file(
+async def judge_file(
     judge: Judge,
     answers: Path,
     dataset: Path | None,
@@ -86,16 +85,7 @@ def judge_file(
     progress: Callable[[], None],
 ) -> dict[str, Any]:
     golds = gold_for(answers, dataset, key)
-    return asyncio.run(_judge_all(judge, golds, read_responses(answers, golds), out, progress))
-
-
-async def _judge_all(
-    judge: Judge,
-    golds: Sequence[Gold],
-    responses: Mapping[str, Response],
-    out: Path,
-    progress: Callable[[], None],
-) -> dict[str, Any]:
+    responses = read_responses(answers, golds)
     answered = [(gold, responses[gold.question_id]) for gold in golds if gold.question_id in responses]
     graded = {
         gold.question_id: digest(gold.question, gold.answer, gold.question_type, response.hypothesis)
@@ -103,7 +93,6 @@ async def _judge_all(
     }
     setups = [_without_judge(response.setup) for _, response in answered]
     setup = (setups[0] if all(each == setups[0] for each in setups) else {}) | judge.setup()
-    failed: dict[str, str] = {}
     with open_journal(
         out, _JudgedLine, setup, lambda old: old.graded == graded.get(old.question_id)
     ) as journal:
@@ -111,32 +100,25 @@ async def _judge_all(
 
             async def work(pair: tuple[Gold, Response]) -> None:
                 (gold, response), name = pair, pair[0].question_id
-                if problem := _unanswered(response):
-                    verdict = Judgement(None, problem)
+                # An earlier judge's failure leaves an answer that can be judged.
+                if response.hypothesis is None or (response.error and not response.hypothesis):
+                    verdict = Judgement(None, response.error or "there is no hypothesis")
                 else:
                     seed = journal.failures.get(name, 0)
-                    verdict = await judge.decide(connection, gold, response.hypothesis or "", seed)
+                    verdict = await judge.decide(connection, gold, response.hypothesis, seed)
                 journal.write(_line(name, response, verdict, judge, graded[name]))
-                failed.update({name: verdict.problem} if verdict.problem else {})
                 progress()
 
             await connection.for_each((p for p in answered if p[0].question_id not in journal.done), work)
     return {
         "questions": len(golds),
-        "judged": len(answered) - len(failed),
+        "judged": len(answered) - len(journal.failed),
         "resumed": len(journal.done),
-        "failed": failed,
+        "failed": journal.failed,
         "missing": [gold.question_id for gold in golds if gold.question_id not in responses],
         "out": out,
         "setup": setup,
     }
-
-
-def _unanswered(response: Response) -> str | None:
-    """An earlier judge's failure leaves an answer that can be judged."""
-    if response.hypothesis is None or (response.error and not response.hypothesis):
-        return response.error or "there is no hypothesis"
-    return None
 
 
 def _without_judge(setup: Setup) -> Setup:

@@ -66,10 +66,8 @@ class SystemChoice:
         if self.model:
             from longmemgen.evaluate.systems.notes import PROMPTS
 
-            setup |= {
-                "index_model": self.model.name,
-                "index_prompt": self.model.prompts.fingerprint(*PROMPTS),
-            }
+            setup["index_model"] = self.model.name
+            setup["index_prompt"] = self.model.prompts.fingerprint(*PROMPTS)
         return setup
 
 

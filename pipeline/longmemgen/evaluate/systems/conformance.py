@@ -82,9 +82,8 @@ def _isolated(driver: SystemCaller) -> str | None:
     driver.ingest(_history("c", _FIRST))
     _recall(driver)
     driver.ingest(_history("d", _SECOND))
-    if _mentions(_recall(driver), "Quillon") or _mentions(
-        _recall(driver, "Where is my sailing course?"), "Tromsø"
-    ):
+    old_facts = {"What is my parrot called?": "Quillon", "Where is my sailing course?": "Tromsø"}
+    if any(_mentions(_recall(driver, question), fact) for question, fact in old_facts.items()):
         return "recall brought back a fact from before the last reset"
     return None
 
