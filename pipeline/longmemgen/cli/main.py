@@ -9,12 +9,24 @@ from typing import Annotated, NoReturn
 import typer
 
 from longmemgen import __version__
-from longmemgen.cli import audit, build, evaluate, generate, imports, publish, review, score, serve, workspace
+from longmemgen.cli import (
+    audit,
+    build,
+    evaluate,
+    generate,
+    imports,
+    publish,
+    report,
+    review,
+    score,
+    serve,
+    workspace,
+)
 from longmemgen.cli.common import note, print_json, say
 from longmemgen.corpus.errors import LongmemgenError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (workspace, generate, serve, imports, review, build, audit, publish, evaluate, score):
+for module in (workspace, generate, serve, imports, review, build, audit, publish, evaluate, score, report):
     app.add_typer(module.app)
 
 
