@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 import yaml
+from longmemgen.generate.selfchat import tidy
 
 from longmemgen.corpus.ontology import Attribute
 from longmemgen.corpus.records import Background, Session, Turn
 from longmemgen.generate.blueprints import Blueprint
 from longmemgen.generate.checks import check_session
 from longmemgen.generate.questions import propose_question
-from longmemgen.generate.selfchat import tidy
 from longmemgen.llm.model import Model
 from longmemgen.llm.prompts import Prompts
 from longmemgen.shapes.derive import gold_answer

@@ -7,57 +7,117 @@ import json
 import re
 from random import Random
 
+from longmemgen.corpus.hashing import seed_from
 from longmemgen.llm.calls import Reply
 from tests.support.corpus import word
+
+_TOLD = re.compile(r"(in passing|The reply says[^:]*): (.*?)(?: The day that it was [^:]*: (.*?)\.)? Keep \"")
 
 
 def write(body):
     """Answer a chat-completions request body."""
     messages = body["messages"]
-    system = messages[0]["content"]
-    last = messages[-1]["content"]
+    system, last = (
+        messages[0]["content"],
+        messages[-1]["content"].split("\n\nReply with one JSON object that")[0],
+    )
     rng = Random(json.dumps([[m["content"] for m in messages[1:]], body.get("seed")]))
-    filler = " ".join(word(rng) for _ in range(8))
-    if "You check a memory test" in system:
-        return json.dumps({"verdict": "none", "quote": ""})
-    if "Make a question unanswerable" in system:
-        *_, old = ["thing", *re.findall(r"\b(?:[bdfgklmnprtvz][aeiou]){3}\b", last)]
-        return json.dumps({"old": old, "new": word(rng)})
-    if "You write test questions" in system:
-        return json.dumps(_draft(system, last.splitlines()[-1], rng))
-    if told := re.search(r"(?:Mention|word for word): (.*?)\)?$", last):
-        return f"What about {filler}? {told[1]}"
-    if last.startswith("Cue:"):
-        return f"What about {filler}?"
-    return f"I wonder about {filler}."
+    for opening, reply in _BY_OPENING.items():
+        if opening in system:
+            return json.dumps(reply(last, rng, body))
+    return _message(last.split("Write the user's")[-1] if "You play a user" in system else last, rng)
 
 
-def _draft(system, request, rng):
-    size = int(match[0]) if (match := re.match(r"\d", request)) else 1 if request.startswith("One") else 2
-    thing, *names = (word(rng) for _ in range(size + 1))
-    listed = " and ".join(names)
-    named = [(f"I took my {thing} to {name}.", name) for name in names]
-    prices = [
-        (f"I paid ${n} for {name}.", f"${n}") for n, name in zip((97, 31, 11, 5, 2, 1), names, strict=False)
+def _message(plan, rng, speaker=""):
+    told = [
+        f"Well, {said.rstrip('.').replace('I had', 'I did have')} {when}."
+        for how, said, when in _TOLD.findall(plan)
+        if how.startswith(speaker)
     ]
-    if asked := re.search(r'"(How many \w+ (?:ago|passed between))"', request):
-        facts, question = named, f"{asked[1]} my trips to {listed}?"
-    elif "events" in request:
-        facts, question = named, f"In what order did I go to {listed}?"
-    elif "advice" in request:
-        facts, question = (
-            [(f"Try the {names[0]} {thing}.", names[0])],
-            f"Which {thing} did you suggest to me?",
-        )
-    elif '"in total"' in system:
-        facts, question = prices, f"How much did I pay in total for {listed}?"
-    elif "the larger first" in system:
-        facts, question = prices, f"How much more did I pay for {' than '.join(names)}?"
-    elif '"How many" of that sort' in system:
-        facts, question = named, f"How many places did I take my {thing} to?"
-    else:
-        facts, question = named, f"Where is my {thing} now?"
-    return {"facts": [{"statement": said, "value": value} for said, value in facts], "question": question}
+    return " ".join([f"I wonder about {' '.join(word(rng) for _ in range(8))}.", *told])
+
+
+def _chat(request, rng, _):
+    plans = re.split(r"^Round \d+\.", request, flags=re.M)[1:] or [""] * int(
+        re.search(r"Write (\d+)", request)[1]
+    )
+    rounds = [{"user": _message(plan, rng, "in"), "assistant": _message(plan, rng, "The")} for plan in plans]
+    return {"rounds": rounds}
+
+
+def _table(request, rng, _):
+    rows, briefs = (
+        re.findall(r"^\d+\. (.*)", part, re.M)
+        for part in request.split("\nFacts:\n")[1].split("An earlier reply")[0].split("\nQuestions:\n")
+    )
+    kind, facts = word(rng), []
+    for row in rows:
+        thing = "" if "Give no thing" in row else word(rng)
+        if same := re.search(r"Give the (thing|value) of fact (\d+)", row):
+            thing = facts[int(same[2]) - 1][same[1]]
+        value = "" if "and no value" in row else word(rng)
+        if "an amount as" in row:
+            value = "45" if "bare number" in row else f"${rng.randint(20, 90)}"
+        elif fixed := re.search(r'and the value "(.*?)"', row):
+            value = fixed[1]
+        elif size := re.search(r"is (\d+) short items", row):
+            value = "; ".join(word(rng) for _ in range(int(size[1])))
+        count = match[1] if (match := re.search(r"bought (\d+)", row)) else ""
+        said = " ".join(filter(None, ("I had", count, thing or kind, value)))
+        facts.append({"thing": thing, "value": value, "statement": f"{said}."})
+
+    def question(brief):
+        def things(match):
+            return " and ".join(facts[int(n) - 1]["thing"] or kind for n in re.findall(r"\d+", match[0]))
+
+        asked, swapped, _ = brief.partition(" But swap")
+        asked = re.sub(r"facts? \d+(?:(?:,| and) \d+)*", things, asked).replace("the user", "me")
+        premise = word(rng) if swapped else ""
+        return {"text": f"For my {kind} {premise} {word(rng)}, {asked[4:].rstrip('.')}?", "premise": premise}
+
+    names = {"kind": kind, "similar_kind": word(rng), "other_person": f"my sister {word(rng)}"}
+    return {**names, "facts": facts, "questions": [question(brief) for brief in briefs]}
+
+
+def _person(request, rng, _):
+    def someone():
+        return {"name": word(rng).title(), "profile": f"Lives in {word(rng)}.", "voice": "Plain."}
+
+    events = [
+        {"text": f"They go to {word(rng)}.", "cause": n or None}
+        for n in range(len(re.findall(r"^\d+\.", request, re.M)))
+    ]
+    return {
+        "person": someone(),
+        "partner": someone() if "Their friend" in request else None,
+        "events": events,
+    }
+
+
+def _outline(request, rng, _):
+    slots = re.findall(r"^\d+\.", request.split("Slots:")[1], re.M)
+    return {"subjects": [{"area": 2, "subject": word(rng), "event": rng.choice((None, 1, 2))} for _ in slots]}
+
+
+def _attempt(request, _, body):
+    """It cannot reason, so it goes by the seed: the first is that of the check with every session."""
+    if body.get("seed") != seed_from(0, 0):
+        return {"answer": None}
+    topic = re.search(r"topic of (\w+)", request.rsplit("## The user asks", 1)[1])
+    if rule := topic and re.search(rf"{topic[1]} (?:exactly (\d) bullet|\w+ with the word (\w+))", request):
+        return {"answer": "- this\n" * int(rule[1]) if rule[1] else f"{rule[2]}, {rule[2]}"}
+    return {"answer": "It is this or that."}
+
+
+_BY_OPENING = {
+    "You help to build a test": _table,
+    "You write one realistic chat": _chat,
+    "You invent one ordinary person": _person,
+    "You plan what a person will mention": _outline,
+    "A person's chats are used to test memory": lambda *_: {"strays": []},
+    "You are an assistant with a record": _attempt,
+    "Decide whether a reply to a question is right": lambda *_: {"right": True},
+}
 
 
 class ScriptedBackend:

@@ -1,58 +1,126 @@
 """Which questions have passed both review gates."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cache, partial
+from typing import Any
 
-from longmemgen.corpus.records import Fact, Question, Session, in_session_order
+from longmemgen.corpus.hashing import digest
+from longmemgen.corpus.records import Fact, Question, Session, Verification, in_session_order, session_id
 from longmemgen.corpus.store import Item, Store
+
+# What a session's words depend on. Moving both days without changing the words is free.
+_WORDED = ("statement", "value", "speaker", "date_phrase", "count", "owner", "status")
 
 
 @dataclass(frozen=True)
 class Case:
-    """A question with its evidence, in the order that a history must keep."""
+    """A question with its sessions, near misses included, in the order that a history must keep."""
 
     question: Item[Question]
     evidence: tuple[Item[Session], ...]
     missing: tuple[Fact, ...]  # facts that no session states as they now stand
+    verification: Verification | None = None  # of the question and the sessions as they now stand
+
+    @property
+    def basis(self) -> str:
+        return digest(self.question.hash, [item.hash for item in self.evidence])
+
+    @property
+    def verified(self) -> bool:
+        return bool(self.verification and self.verification.passed)
 
     @property
     def ready(self) -> bool:
-        evidence_states = {item.state for item in self.evidence}
-        return self.question.state == "accepted" and evidence_states == {"accepted"} and not self.missing
+        items: list[Item[Any]] = [self.question, *self.evidence]
+        query = self.question.record.derivation
+        accepted = {item.state for item in items} == {"accepted"} and bool(self.evidence) and not self.missing
+        # What nobody has read must have been verified. Questions without a kind predate the verify stage.
+        unread = any(item.decided_by == "check" for item in items) and bool(query and query.where.kind)
+        return accepted and (self.verified or not unread)
 
     def anchor(self, session: Session) -> date | None:
-        """The calendar day that an evidence session must fall on, if any."""
+        """The calendar day that a session must fall on, if any."""
         if session.imported_date:
             return session.imported_date.date()
         question = self.question.record
         return next(fact.told for fact in question.facts if question.session_id(fact) == session.id)
 
 
+def verification_id(question: Question) -> str:
+    return f"verification_{question.id}"
+
+
 def states(session: Session, fact: Fact) -> bool:
-    """Whether a session was written for this fact. Moving both dates without changing the words is free."""
-    was = session.fact
-    return was is not None and all(
-        getattr(was, name) == getattr(fact, name) for name in ("statement", "value", "speaker", "date_phrase")
+    """Whether a session was written for this fact."""
+    told = (each.fact for each in session.tellings)
+    return any(all(getattr(was, name) == getattr(fact, name) for name in _WORDED) for was in told)
+
+
+def states_just(session: Session, facts: Sequence[Fact]) -> bool:
+    """Whether a session was written for these facts, and for none that has since gone."""
+    return len(session.tellings) == len(facts) and all(states(session, fact) for fact in facts)
+
+
+def by_session(stem: str, facts: Iterable[Fact]) -> dict[str, list[Fact]]:
+    """The facts of a question or a life, by the id of the session that is to tell them, in the sessions'
+    order.
+    """
+    grouped = defaultdict(list)
+    for fact in in_session_order(list(facts)):
+        grouped[session_id(stem, fact)].append(fact)
+    return dict(grouped)
+
+
+def planned_sessions(store: Store, life: str) -> dict[str, list[Fact]]:
+    return by_session(life, (fact for item in store.threads(life) for fact in item.record.facts))
+
+
+def life_sessions(store: Store, life: str) -> dict[str, Item[Session]]:
+    """A life's sessions that tell its facts as they now stand, in any state, by id.
+
+    Its filler is not among them.
+    """
+    planned = planned_sessions(store, life)
+    return {
+        item.record.id: item
+        for item in store.evidence(life)
+        if states_just(item.record, planned.get(item.record.id, ()))
+    }
+
+
+def case_of(store: Store, item: Item[Question], sessions: dict[str, Item[Session]] | None = None) -> Case:
+    """`sessions` spares reading a life's again for each of its questions."""
+    question = item.record
+    if question.origin == "imported":
+        by_time = sorted(
+            store.evidence(question.id), key=lambda each: each.record.imported_date or datetime.min
+        )
+        return Case(item, tuple(by_time), ())
+    if sessions is None and question.life:
+        sessions = life_sessions(store, question.life)
+    elif sessions is None:
+        sessions = {each.record.id: each for each in store.evidence(question.id)}
+    evidence, missing = [], []
+    for name, facts in by_session(question.stem, question.facts).items():
+        session = sessions.get(name)
+        if session and (question.life or states_just(session.record, facts)):
+            evidence.append(session)
+        else:
+            missing += facts
+    case = Case(item, tuple(evidence), tuple(missing))
+    found = store.find(verification_id(question))
+    return (
+        Case(item, case.evidence, (), found.record)
+        if found and not missing and found.record.basis == case.basis
+        else case
     )
 
 
-def case_of(store: Store, item: Item[Question]) -> Case:
-    question = item.record
-    sessions = {each.record.id: each for each in store.evidence(question.id)}
-    if question.origin == "imported":
-        by_time = sorted(sessions.values(), key=lambda each: each.record.imported_date or datetime.min)
-        return Case(item, tuple(by_time), ())
-    evidence, missing = [], []
-    for fact in in_session_order(question.facts):
-        session = sessions.get(question.session_id(fact))
-        if session and states(session.record, fact):
-            evidence.append(session)
-        else:
-            missing.append(fact)
-    return Case(item, tuple(evidence), tuple(missing))
-
-
-def cases(store: Store) -> Iterator[Case]:
-    """Every question, by id. Builds take those that are `ready`."""
-    return (case_of(store, item) for item in store.questions())
+def cases(store: Store, life: str | None = None) -> Iterator[Case]:
+    """Every question, or one life's, by id. Builds take those that are `ready`."""
+    of_life = cache(partial(life_sessions, store))
+    for item in store.questions(life):
+        yield case_of(store, item, of_life(item.record.life) if item.record.life else None)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from longmemgen.corpus import ids
 from longmemgen.corpus.hashing import digest
 from longmemgen.text.dates import date_phrase
 
@@ -27,21 +28,15 @@ Role = Literal["user", "assistant"]
 # The name of a pool of filler. "tasks" and "knowledge" are generated stand-ins for ShareGPT and UltraChat.
 Source = str
 STAND_IN_FOR: dict[Source, Source] = {"tasks": "sharegpt", "knowledge": "ultrachat"}
-Operation = Literal[
-    "lookup",
-    "latest",
-    "count",
-    "sum",
-    "difference",
-    "time_between",
-    "time_since",
-    "order",
-    "rubric",
-    "absent",
-]
-MAX_FACTS = 6
+Status = Literal["done", "planned", "cancelled", "corrected", "withdrawn"]
+# Most facts just tell something. The others are read by the shapes that ask about them.
+Act = Literal["tells", "lists", "links", "rules", "triggers", "denies", "retracts"]
+TimeUnit = Literal["days", "weeks", "months", "years"]
+ME = "me"
+MAX_FACTS = 500
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
 class Record(BaseModel):
@@ -75,9 +70,9 @@ class Background(Record):
 
 
 class Fact(Record):
-    """One thing that one session discloses."""
+    """One thing that a session discloses: a row of a fact table."""
 
-    key: int = Field(ge=1, description="Names the fact's session; stays put when other facts come and go.")
+    key: int = Field(ge=1, description="Stays put when other facts come and go.")
     statement: Text = Field(description="A sentence in the speaker's voice, without any date.")
     value: Text = Field(
         description="The words that the session must hold, and that answers are computed from."
@@ -85,6 +80,16 @@ class Fact(Record):
     speaker: Role = "user"
     happened: date | None = None
     told: date | None = Field(default=None, description="The day of the session: an anchor.")
+    owner: Text = Field(default=ME, title="Whose")
+    kind: Words = Field(default="", description="What sort of thing it is, such as hikes.")
+    thing: Words = Field(default="", description="Which one, where the value does not say.")
+    count: int = Field(default=1, ge=1, le=10**6, description="How many of the thing.")
+    status: Status = "done"
+    act: Act = "tells"
+    replaces: int | None = Field(
+        default=None, description="The key of the fact that it corrects or retracts."
+    )
+    session: int | None = Field(default=None, ge=1, description="Facts that share it are told together.")
 
     @model_validator(mode="after")
     def _told_after_it_happened(self) -> Self:
@@ -93,24 +98,55 @@ class Fact(Record):
         return self
 
     @property
+    def name(self) -> str:
+        return self.thing or self.value
+
+    @property
+    def parts(self) -> list[str]:
+        """The items of a list, or else the value."""
+        return [item.strip() for item in self.value.split(";")] if self.act == "lists" else [self.value]
+
+    @property
     def date_phrase(self) -> str | None:
         """How the speaker refers to the day, such as "last Tuesday"."""
         return date_phrase(self.happened, self.told) if self.happened and self.told else None
 
 
 def in_session_order(facts: Sequence[Fact]) -> list[Fact]:
-    """Facts in the order that their sessions must keep: by day where all have one, else as listed."""
-    if all(fact.told for fact in facts):
-        return sorted(facts, key=lambda fact: fact.told or date.min)
-    return list(facts)
+    """Facts in the order that their sessions must keep: by day, and the undated where they are listed."""
+    dated = iter(sorted((fact for fact in facts if fact.told), key=lambda fact: fact.told or date.min))
+    return [next(dated) if fact.told else fact for fact in facts]
+
+
+class Filter(Record):
+    """Which facts a question is about. A near miss fails one of these conditions."""
+
+    kind: Words = ""
+    owner: Words = Field(default=ME, title="Whose", description="Empty for anyone's.")
+    status: Status = "done"
+    since: date | None = None
+    until: date | None = None
+    things: tuple[Text, ...] = Field(default=(), description="Empty for all of the kind.")
 
 
 class Derivation(Record):
-    """How the gold answer follows from the facts."""
+    """The query whose result is the gold answer."""
 
     operation: Text = Field(description="The name of a shape.")
-    unit: Literal["days", "weeks"] = "days"
-    premise: str | None = Field(default=None, description="For `absent`: the thing that never came up.")
+    unit: TimeUnit = Field(default="days", title="In")
+    premise: str | None = Field(default=None, title="What never came up", examples=["a 30-gallon tank"])
+    where: Filter = Filter()
+    day: date | None = Field(default=None, title="On")
+    nth: int | None = Field(default=None, ge=1, title="Place in the list")
+    marks: tuple[Text, ...] = Field(default=(), title="Things that it starts from")
+    like: str | None = Field(default=None, title="Worded like")
+
+
+class Twin(Record):
+    """A two-way question's opposite. It is never built, but a guess cannot answer both."""
+
+    text: Text
+    derivation: Derivation
 
 
 class Question(Record):
@@ -120,7 +156,9 @@ class Question(Record):
     text: Text
     attribute: str | None = None
     background_id: str | None = None
-    facts: tuple[Fact, ...] = Field(default=(), max_length=MAX_FACTS)
+    facts: tuple[Fact, ...] = Field(
+        default=(), max_length=MAX_FACTS, description="Its evidence and its near misses."
+    )
     derivation: Derivation | None = None
     free_answer: str | None = Field(
         default=None, description="Imported or written by a reviewer; not derived."
@@ -128,6 +166,9 @@ class Question(Record):
     asked: date | None = Field(default=None, description="The day of the question: an anchor.")
     model: str | None = None
     source: str | None = Field(default=None, description="For an imported question, where it came from.")
+    twin: Twin | None = None
+    life: str | None = None
+    thread: str | None = Field(default=None, description="In a life, the thread that it was drafted on.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -137,23 +178,43 @@ class Question(Record):
             raise ValueError("two facts have the same `key`")
         if self.asked and any(fact.told and fact.told > self.asked for fact in self.facts):
             raise ValueError("a fact is `told` after the question is `asked`")
+        days: dict[str, date | None] = {}
+        for fact in self.facts:
+            if days.setdefault(self.session_id(fact), fact.told) != fact.told:
+                raise ValueError(f"fact {fact.key} shares a `session` with one that is `told` on another day")
         return self
 
     @property
     def abstention(self) -> bool:
-        return self.derivation.operation == "absent" if self.derivation else self.id.endswith("_abs")
+        return self.derivation.operation == "absent" if self.derivation else ids.is_abstention(self.id)
 
     @property
     def kind(self) -> str:
         return ABSTENTION if self.abstention else self.type
 
     @property
+    def shape(self) -> str | None:
+        """None for an imported or a free answer."""
+        derived = self.free_answer is None or self.abstention
+        return self.derivation.operation if self.derivation and derived else None
+
+    @property
     def public_id(self) -> str:
         """The id in built files. It ends in `_abs` for abstention alone, whatever a reviewer has changed."""
-        return self.id.removesuffix("_abs") + ("_abs" if self.abstention else "")
+        return ids.question_id(self.id, abstention=self.abstention)
+
+    @property
+    def stem(self) -> str:
+        """What the ids of its sessions share."""
+        return self.life or ids.question_stem(self.id)
 
     def session_id(self, fact: Fact) -> str:
-        return f"answer_{self.id.removesuffix('_abs')}_{fact.key}"
+        return session_id(self.stem, fact)
+
+
+def session_id(stem: str, fact: Fact) -> str:
+    """The stored id of the session that tells a fact of the question or life `stem`."""
+    return ids.as_evidence(f"{stem}_{fact.session or fact.key}")
 
 
 class Turn(Record):
@@ -169,8 +230,13 @@ class Span(Record):
     quote: Text
 
 
+class Telling(Record):
+    fact: Fact
+    span: Span | None = None
+
+
 class Session(Record):
-    """Evidence for one question or, without `question_id`, generated filler."""
+    """Evidence for one question or for a life's questions or, with neither, generated filler."""
 
     id: Text
     source: Source = "simulated"
@@ -184,10 +250,64 @@ class Session(Record):
     model: str | None = None
     imported_id: str | None = Field(default=None, description="One imported id may serve several questions.")
     imported_date: datetime | None = None
+    also: tuple[Telling, ...] = Field(default=(), description="Its facts after the first.")
+    life: str | None = None
+    day: date | None = Field(default=None, description="A life's session keeps its day.")
 
     @property
     def public_id(self) -> str:
         return self.imported_id or self.id
 
+    @property
+    def is_evidence(self) -> bool:
+        return bool(self.question_id or (self.life and self.fact))
 
-Content = Background | Question | Session
+    @property
+    def tellings(self) -> tuple[Telling, ...]:
+        return (Telling(fact=self.fact, span=self.span), *self.also) if self.fact else ()
+
+    def telling(self, tellings: Sequence[Telling]) -> Self:
+        """The session with these facts, and with `has_answer` on the turns of their spans."""
+        first, *rest = tellings
+        marked = {each.span.turn for each in tellings if each.span}
+        turns = tuple(
+            turn.model_copy(update={"has_answer": n in marked}) for n, turn in enumerate(self.turns)
+        )
+        return self.model_copy(
+            update={"turns": turns, "fact": first.fact, "span": first.span, "also": tuple(rest)}
+        )
+
+    @property
+    def not_before(self) -> date | None:
+        """The last day that it names by the calendar. Dated earlier, it would tell of the future as past."""
+        facts = (each.fact for each in self.tellings)
+        return max(
+            (f.happened for f in facts if f.happened and f"{f.date_phrase}".startswith("on ")), default=None
+        )
+
+
+class Verification(Record):
+    """What the checker made of a question without the key. None is a check that does not apply."""
+
+    id: str
+    question_id: str
+    basis: str = Field(description="A hash of the question and the sessions that were read.")
+    model: str
+    reply: str = Field(description="The checker's answer from the sessions.")
+    reached: bool
+    guessed: bool | None = Field(default=None, description="Whether it was right with no history.")
+    spare: tuple[int, ...] | None = Field(default=None, description="Needed facts that it did without.")
+
+    @property
+    def passed(self) -> bool:
+        return self.reached and not self.guessed and not self.spare
+
+    @property
+    def summary(self) -> str:
+        if not self.reached:
+            return f"From the sessions, the checker answered: {self.reply}"
+        if self.guessed:
+            return "The checker was right with no history."
+        if self.spare:
+            return f"The checker was right without fact {', '.join(map(str, self.spare))}."
+        return "The checker reached the gold" + (", and only with the evidence." if self.spare == () else ".")

@@ -10,7 +10,6 @@ from longmemgen.corpus.store.calls import usage
 from longmemgen.corpus.store.rehearsal import rehearsal
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.flows.generation import only_one
-from longmemgen.generate.estimate import estimate
 from longmemgen.generate.plan import Order, Planner
 from longmemgen.llm.prompts import Prompts
 from longmemgen.llm.settings import ClientSettings
@@ -40,6 +39,8 @@ def has_work(order: Order, root: Path) -> bool:
 
 def quote(order: Order, root: Path, models: ClientSettings) -> dict[str, RoleCost]:
     """By role. It changes nothing in the workspace."""
+    from longmemgen.generate.estimate import estimate
+
     with _rehearsed(order, root) as planner:
         roles = estimate(planner, usage(planner.store.db, "prompt"))
     lines = {}

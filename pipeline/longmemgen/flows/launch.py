@@ -50,7 +50,7 @@ def run_benchmark(
     from longmemgen.flows.generation import fill_order
 
     def plain(*_: object) -> "GenerationReport":
-        files = standard_files(out, workspace, order.seed)
+        files = standard_files(out, workspace, order.seed or 0)
         report = fill_order(order, workspace, models, dask)
         build_standard_files(
             report, files, partial(write_histories, workspace=workspace, models=models, dask=dask)

@@ -32,9 +32,11 @@ def generate(
     The stages overlap: an item moves on as soon as what it rests on is accepted. A task is a shard of one.
     """
     stages = [
+        _task(run_shard, name="lives", description="Invent a person, and the subjects of their threads."),
         _task(run_shard, name="backgrounds", description="Describe a user, for one attribute."),
         _task(run_shard, name="questions", description="Draft facts and a question, for review."),
         _task(run_shard, name="evidence", description="Tell each accepted fact in a chat, for review."),
+        _task(run_shard, name="verify", description="Answer each question without the key."),
         _task(run_shard, name="filler", description="Chat about facts that no question asks for."),
         _task(run_shard, name="stand-ins", description="Chat in the manner of ShareGPT and UltraChat."),
     ]
@@ -69,7 +71,7 @@ def benchmark(
     dask: str | None = None,
 ) -> GenerationReport:
     """Generate, and once review allows, build the oracle, S and M files."""
-    files = standard_files(out, workspace, order.seed)
+    files = standard_files(out, workspace, order.seed or 0)
     report = generate(order, workspace, models, dask)
     build_standard_files(report, files, partial(build, workspace=workspace, models=models, dask=dask))
     _publish(report)

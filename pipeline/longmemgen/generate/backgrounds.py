@@ -1,23 +1,40 @@
-"""A made-up person's recent life, as it bears on one attribute."""
+"""A made-up person's life, as it bears on one attribute."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
 
 from longmemgen.corpus.hashing import seed_from
+from longmemgen.corpus.lives import Life
 from longmemgen.corpus.ontology import Attribute
 from longmemgen.corpus.records import Background
-from longmemgen.generate.settings import GenerationSettings
+from longmemgen.generate.cues import traits
+from longmemgen.generate.jobs import Drafted, Job, Outcome, token_limit
 from longmemgen.llm.model import Ask, Model
 
 PROMPT = "background"
+_WORDS_IN_A_LIFE = 80  # the profile has said the rest
 
 
-def token_limit(words: int) -> int:
-    """Room for a reply of about `words` words from a model that counts badly."""
-    return 3 * words + 100
+@dataclass(frozen=True)
+class BackgroundJob(Job):
+    stage = "backgrounds"
+    attribute: Attribute
+    life: Life | None = None
+    avoid: Sequence[str] = ()
 
+    def ask(self) -> Ask:
+        seed, words = seed_from(self.name), self.settings.background_words
+        words = min(words, _WORDS_IN_A_LIFE) if self.life else words
+        values = {
+            "attribute": self.attribute,
+            "words": words,
+            "seed": seed,
+            "traits": traits(Random(self.name)),
+        }
+        values |= {"life": self.life, "avoid": self.avoid}
+        return Ask(PROMPT, "background", values, seed, token_limit(words), 0.7)
 
-async def write_background(
-    background_id: str, attribute: Attribute, settings: GenerationSettings, model: Model
-) -> Background:
-    seed, words = seed_from(background_id), settings.background_words
-    values = {"attribute": attribute, "words": words, "seed": seed}
-    text = await model.say(Ask(PROMPT, "background", values, seed, token_limit(words), 0.7))
-    return Background(id=background_id, attribute=attribute.path, text=text)
+    async def write(self, model: Model) -> Outcome:
+        text = await model.say(self.ask())
+        return [Drafted(Background(id=self.name, attribute=self.attribute.path, text=text))]

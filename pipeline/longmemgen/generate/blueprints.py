@@ -1,68 +1,108 @@
-"""Everything about a question that code decides before a model writes a word: its shape and its dates."""
+"""Everything about a fact table and its questions that code decides before a model writes a word."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from random import Random
-from typing import Literal, cast
 
-from longmemgen.corpus.records import ABSTENTION, QuestionType, Role
-from longmemgen.shapes import SHAPES
+from longmemgen.corpus import ids
+from longmemgen.corpus.lives import Wanted
+from longmemgen.corpus.records import QuestionType
+from longmemgen.generate.schedule import AGAIN, Schedule, worded_like
+from longmemgen.generate.settings import GenerationSettings
+from longmemgen.shapes import SHAPES, FactTable
+from longmemgen.shapes.catalogue.absent import Absent
+from longmemgen.shapes.shape import AMOUNTS, LEVELS
+from longmemgen.shapes.sketch import Calendar, Query, Row, Sketch
 
-_ABSTENTION_TYPES: dict[QuestionType, int] = {
-    "multi-session": 2,
-    "temporal-reasoning": 1,
-    "knowledge-update": 1,
-    "single-session-user": 1,
-}
+SHORTEST_SPAN = timedelta(days=150)  # in which every shape finds its days
+_LONGEST_SPAN = timedelta(days=240)
+_DAYS_A_SESSION = 9
+
+
+@dataclass(frozen=True)
+class PlannedQuestion:
+    id: str
+    type: QuestionType
+    query: Query
+    asked: date
+    repeats: int | None = None  # the place of the question whose words it takes
 
 
 @dataclass(frozen=True)
 class Blueprint:
-    type: QuestionType
-    operation: str
-    size: int
-    abstention: bool = False
-    unit: Literal["days", "weeks"] = "days"
-    asked: date | None = None
-    days: tuple[tuple[date, date], ...] = ()  # for each fact: when it happened, and when it is told
+    about: str
+    rows: tuple[Row, ...]
+    questions: tuple[PlannedQuestion, ...]
+    luck: str  # secret, and fixes the amounts
 
     @property
-    def speaker(self) -> Role:
-        return "assistant" if self.type == "single-session-assistant" else "user"
-
-    @property
-    def prompt(self) -> str:
-        return f"questions/{'assistant' if self.speaker == 'assistant' else self.operation}"
+    def sessions(self) -> list[int]:
+        return sorted({row.fact.session or row.fact.key for row in self.rows})
 
 
-def draw_blueprint(kind: str, max_facts: int, rng: Random) -> Blueprint:
-    abstention = kind == ABSTENTION
-    question_type = cast(QuestionType, kind)
-    if abstention:
-        [question_type] = rng.choices(list(_ABSTENTION_TYPES), list(_ABSTENTION_TYPES.values()))
-    shapes = [
-        (shape.name, size, weight)
-        for shape in SHAPES.values()
-        for size, weight in shape.sizes.items()
-        if question_type in shape.types and size <= max_facts and (shape.abstains or not abstention)
-    ]
-    [(operation, size, _)] = rng.choices(shapes, [weight for *_, weight in shapes])
-    if question_type != "temporal-reasoning":
-        return Blueprint(question_type, operation, size, abstention)
-    unit: Literal["days", "weeks"] = (
-        "weeks" if "unit" in SHAPES[operation].fields and rng.random() < 0.3 else "days"
+def plan_table(
+    sketch: Sketch, about: str, wanted: Sequence[Wanted], stops: Sequence[date] = (), events: int = 0
+) -> Blueprint:
+    """Plan questions on one table. `stops` are the earlier days on which one may be asked as well.
+
+    The table has at least so many `events`.
+    """
+    secret, luck = sketch.turn[0], f"{sketch.rng.getrandbits(128)}"
+    first = [each for each in wanted if each.shape != AGAIN]
+    sketch.measured = about in (AMOUNTS, LEVELS) or worded_like(first[0].shape).measured
+    sketch.events(events)
+    if len(first) < len(wanted) and first[0].shape == "latest":
+        sketch.values(3)
+    planned: list[PlannedQuestion] = []
+    # A later question may add rows, so those of a shared table choose again once all are there.
+    for _ in range(min(len(first), 2)):
+        planned = []
+        for each in first:
+            shape = worded_like(each.shape)
+            sketch.rng, sketch.turn = Random(f"{luck} {each.stem}"), (f"{secret} {each.shape}", each.serial)
+            sketch.open_ended = each is first[0] and len(first) < len(wanted)
+            query, abstention = shape.plan(sketch), each.shape != shape.name
+            name = ids.question_id(each.stem, abstention=abstention)
+            query = Absent().instead_of(query) if abstention else query
+            planned.append(PlannedQuestion(name, shape.type, query, sketch.asked))
+    for each in wanted[len(first) :]:
+        planned.append(_earlier(each.stem, planned, sketch, stops))
+    return Blueprint(about, tuple(sketch.rows), tuple(planned), luck)
+
+
+def _earlier(
+    stem: str, planned: Sequence[PlannedQuestion], sketch: Sketch, stops: Sequence[date]
+) -> PlannedQuestion:
+    """The first question, asked before its answer took its last turn; or, failing that, another one."""
+    first, facts = planned[0], [row.fact for row in sketch.rows]
+    query, passing = first.query.derivation, sketch.table(first.query.derivation.where).passing
+    fewest = 2 if query.operation == "sum" else 1
+    after = [fact.told + timedelta(days=1) for fact in passing if fact.told]
+    for day in (*sketch.rng.sample(stops, len(stops)), *after) if not query.where.until else ():
+        then = FactTable(facts, query, day).passing
+        if len(then) >= fewest and passing[-1] not in then:
+            return PlannedQuestion(stem, first.type, first.query, day, repeats=0)
+    other = SHAPES["as_of" if query.operation == "latest" else "largest" if sketch.measured else "count"]
+    return PlannedQuestion(stem, other.type, other.plan(sketch), sketch.asked)
+
+
+def plan_alone(
+    wanted: Wanted, schedule: Schedule, settings: GenerationSettings, *, early: bool = False
+) -> Blueprint:
+    """A question with a table of its own.
+
+    Filler's is `early`, so that the days it names are past in most histories.
+    """
+    rng = schedule.luck(wanted.stem)
+    first, last = settings.period
+    asked = (
+        first
+        + SHORTEST_SPAN
+        + timedelta(days=0 if early else rng.randint(0, (last - first - SHORTEST_SPAN).days))
     )
-    asked = date(2023, 3, 1) + timedelta(days=rng.randrange(300))
-    return Blueprint(
-        question_type, operation, size, abstention, unit, asked, _draw_days(size, unit, asked, rng)
-    )
-
-
-def _draw_days(size: int, unit: str, asked: date, rng: Random) -> tuple[tuple[date, date], ...]:
-    in_words = rng.random() < 0.5  # otherwise it happens "today", and only the timestamp dates it
-    days = []
-    for back in rng.sample(range(14, 71, 7) if unit == "weeks" else range(4, 60), size):
-        happened = asked - timedelta(days=back)
-        lag = min(back - 1, rng.choice((1, 2, 3, 4, 5, 6, 9, 12, 17))) if in_words else 0
-        days.append((happened, happened + timedelta(days=lag)))
-    return tuple(days)
+    start = max(first, asked - _LONGEST_SPAN)
+    span = (asked - start).days
+    calendar = Calendar([start + timedelta(days=n) for n in rng.sample(range(span), span // _DAYS_A_SESSION)])
+    sketch = Sketch(start, asked, calendar, rng, most=settings.max_facts, turn=(schedule.secret, 0))
+    return plan_table(sketch, rng.choice(worded_like(wanted.shape).subjects), [wanted])

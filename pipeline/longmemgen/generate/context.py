@@ -1,23 +1,29 @@
 """What the planner's parts share: the order, the jobs that can start, backgrounds and recipes."""
 
+import secrets
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 
-from longmemgen.corpus.decisions import AUTOMATIC, Decision
+from longmemgen.corpus.decisions import AUTOMATIC, Action, Decision
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.ontology import Attribute, Ontology
+from longmemgen.corpus.ready import Case
 from longmemgen.corpus.records import Background, Flag, Rejected
 from longmemgen.corpus.store import Item, Store
 from longmemgen.generate import backgrounds
-from longmemgen.generate.jobs import BackgroundJob, Drafted, Job, Outcome
+from longmemgen.generate.backgrounds import BackgroundJob
+from longmemgen.generate.jobs import Drafted, Job, Outcome
 from longmemgen.generate.schedule import Schedule
 from longmemgen.generate.settings import GenerationSettings
 from longmemgen.llm.prompts import Prompts
 
-STAGES = ("backgrounds", "questions", "evidence", "filler", "stand-ins")
+STAGES = ("lives", "backgrounds", "questions", "evidence", "verify", "filler", "stand-ins")
+SECRET_KEY = "secret"  # of the store's meta table; it never leaves the workspace
+
+Then = Callable[[Outcome], None]
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,9 @@ class Order:
     fillers: int
     stand_ins: int = 0
     review: Literal["human", "auto"] = "human"
-    seed: int = 0
+    seed: int | None = None  # in place of the workspace's secret
+    lives: int = 0  # among whom the questions and the fillers are shared
+    partner: Literal["assistant", "friend"] = "assistant"
 
 
 @dataclass
@@ -45,12 +53,13 @@ class Context:
         self, store: Store, ontology: Ontology, prompts: Prompts, settings: GenerationSettings, order: Order
     ) -> None:
         self.store, self.ontology, self.settings, self.order = store, ontology, settings, order
-        self.schedule = Schedule(ontology, settings.shares, order.seed)
+        self.auto = order.review == "auto"
+        self.schedule = Schedule(ontology, settings.shares, self._secret())
         self.ready: deque[Job] = deque()
+        self.then: dict[int, Then] = {}  # by the job's `id`, for those that are ready or running
         self.progress = {stage: StageProgress() for stage in STAGES}
         self._fingerprint = cache(prompts.fingerprint)
         self._waiting: dict[str, list[Callable[[Background | None], None]]] = defaultdict(list)
-
         # A reviewer's work is never redone, nor the question and background that it rests on.
         self._reviewed = {each.item_id for each in store.decisions() if each.reviewer.kind != "check"}
         for item in filter(None, map(store.find, list(self._reviewed))):
@@ -67,6 +76,17 @@ class Context:
             reject.id: (reject.stage, recipe) for reject, recipe in store.rejects()
         }
 
+    def _secret(self) -> str:
+        """Ids, numbers and days follow from it, so one workspace's run says nothing of another's."""
+        given = None if self.order.seed is None else str(self.order.seed)
+        if self.store.meta(SECRET_KEY) is None:
+            self.store.set_meta(SECRET_KEY, given or secrets.token_hex(16))
+        return given or str(self.store.meta(SECRET_KEY))
+
+    def start(self, job: Job, then: Then) -> None:
+        self.ready.append(job)
+        self.then[id(job)] = then
+
     def recipe(self, prompts: tuple[str, ...], background_id: str | None = None) -> str:
         """Name and hash what an item is made from, so that a later run can tell whether that has changed."""
         version = background_id and self._versions.get(background_id, self._fingerprint(backgrounds.PROMPT))
@@ -75,13 +95,13 @@ class Context:
         )
 
     def unchanged(self, recipe: str) -> bool:
-        if not recipe:
-            return True  # written by a reviewer
+        if recipe.count(";") != 2:
+            return True  # written by a reviewer, or brought from another workspace
         prompts, background_id, _ = recipe.split(";")
         try:
             return recipe == self.recipe(tuple(prompts.split(",")), background_id)
         except KeyError:
-            return False  # a prompt that this release no longer has
+            return True  # an upgrade that retires a prompt does not undo what was paid for
 
     def stands(self, item: Item[Any]) -> bool:
         """Whether an item is to be kept as it is."""
@@ -101,8 +121,10 @@ class Context:
         with self.store.transaction():
             if isinstance(result, Rejected):
                 self.store.put_reject(result, recipe)
+                self.rejected[result.id] = (stage, recipe)
             else:
                 self.store.remove_reject(result.record.id)
+                self.rejected.pop(result.record.id, None)
                 self.store.put(result.record, result.flags, recipe)
                 if accept:
                     self.accept_if_clean(self.store.get(result.record.id))
@@ -110,12 +132,21 @@ class Context:
         self.progress[stage].kept += isinstance(result, Drafted) and not result.flags
 
     def accept_if_clean(self, item: Item[Any]) -> Item[Any]:
-        if item.state != "pending" or item.flags:
-            return item
-        decision = Decision(
-            item_id=item.record.id, content_hash=item.hash, action="accept", reviewer=AUTOMATIC
+        return item if item.state != "pending" or item.flags else self.decide(item, "accept")
+
+    def decide(self, item: Item[Any], action: Action, reason: str = "") -> Item[Any]:
+        seen = Decision(
+            item_id=item.record.id, content_hash=item.hash, action=action, reviewer=AUTOMATIC, reason=reason
         )
-        return self.store.decide(decision)
+        return self.store.decide(seen)
+
+    def flag_unverified(self, case: Case) -> None:
+        """Put a failed verification before whoever reviews the question's sessions."""
+        if case.verification and not case.verified:
+            flag = Flag(code="unverified", message=f"{case.question.record.id}: {case.verification.summary}")
+            for item in (self.store.get(each.record.id) for each in case.evidence):
+                if item.state == "pending" and flag not in item.flags:
+                    self.store.set_flags(item.record.id, (*item.flags, flag))
 
     def has_background(self, background_id: str) -> bool:
         return background_id in self._versions
@@ -132,16 +163,15 @@ class Context:
         else:
             if background_id not in self._waiting:
                 self.progress["backgrounds"].total += 1
-                self.ready.append(BackgroundJob(background_id, recipe, self.settings, attribute))
+                job = BackgroundJob(background_id, recipe, self.settings, attribute)
+                self.start(job, partial(self._finish_background, job))
             self._waiting[background_id].append(then)
 
-    def finish_background(self, job: BackgroundJob, outcome: Outcome) -> None:
+    def _finish_background(self, job: BackgroundJob, outcome: Outcome) -> None:
         [result] = outcome
         self.save(job.stage, result, job.recipe)
         if isinstance(result, Drafted):
             self._versions[job.name] = result.record.content_hash()
-        else:
-            self.rejected[job.name] = (job.stage, job.recipe)
         for then in self._waiting.pop(job.name):
             self.with_background(job.attribute, job.name, then)
 

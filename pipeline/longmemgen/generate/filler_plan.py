@@ -1,15 +1,16 @@
 """Which filler to write. Ids come in a fixed order, and the first that pass are the ones kept."""
 
-from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import count
-from random import Random
 
-from longmemgen.corpus.hashing import seed_from
+from longmemgen.corpus import ids
 from longmemgen.corpus.records import Background, Rejected, Source
-from longmemgen.generate import selfchat
-from longmemgen.generate.blueprints import Blueprint, draw_blueprint
+from longmemgen.generate import questions, sessions
+from longmemgen.generate.blueprints import Blueprint, plan_alone
 from longmemgen.generate.context import Context, no_background
-from longmemgen.generate.jobs import FillerJob, Outcome, StandInJob
+from longmemgen.generate.jobs import Outcome
+from longmemgen.generate.session_jobs import STAND_IN_PROMPTS, FillerJob, StandInJob
 
 
 class _Plan:
@@ -19,7 +20,7 @@ class _Plan:
         self._serials = count()
         self._taken: set[str] = set()
         for item in context.store.filler():
-            if item.record.source == source and context.stands(item):
+            if item.record.source == source and not item.record.life and context.stands(item):
                 self._taken.add(item.record.id)
                 self.have += item.state == "accepted"
         context.progress[stage].total += self.short
@@ -29,7 +30,7 @@ class _Plan:
         """How many sessions are neither there nor being written."""
         return max(0, self.wanted - self.have - self._running)
 
-    def finish(self, outcome: Outcome, recipe: str) -> None:
+    def _finish(self, recipe: str, outcome: Outcome) -> None:
         context = self._context
         with context.store.transaction():
             for result in outcome:
@@ -55,51 +56,50 @@ class _Plan:
 
 
 class FillerPlan(_Plan):
-    def __init__(self, context: Context) -> None:
-        super().__init__(context, "simulated", "filler", context.order.fillers)
-        self._serial, self._key = 0, 1
+    def __init__(self, context: Context, wanted: int) -> None:
+        super().__init__(context, ids.SIMULATED, "filler", wanted)
+        self._serial = -1
+        self._group: tuple[str, Blueprint] | None = None
+        self._unclaimed: list[int] = []
 
-    def groups(self) -> Iterator[tuple[int, Blueprint]]:
-        """The groups that are still unwritten, each with its position in the schedule."""
-        for serial in count(self._serial):
-            group, blueprint = self._group(serial)
-            if f"{group}_1" not in self._taken and not self._context.failed(f"{group}_1"):
-                yield serial, blueprint
+    def group(self, serial: int) -> tuple[str, Blueprint]:
+        """Groups take the shapes in the questions' shares, and so come in the same sizes and forms as
+        evidence.
+        """
+        schedule = self._context.schedule
+        wanted = schedule.wanted(
+            schedule.stem("filler", serial), schedule.kind_at(serial), schedule.serial_at(serial)
+        )
+        return wanted.stem, replace(
+            plan_alone(wanted, schedule, self._context.settings, early=True), questions=()
+        )
 
     def start_next(self) -> bool:
         if not self._wants_more():
             return False
-        context = self._context
-        group, blueprint = self._group(self._serial)
+        if not self._unclaimed or not self._group:
+            self._serial += 1
+            self._group = self.group(self._serial)
+            self._unclaimed = self._group[1].sessions
+        context, (group, blueprint), numbers = self._context, self._group, list[int]()
         attribute, background_id = context.schedule.attribute_at(self._serial)
-        keys: list[int] = []
-        while self._key <= blueprint.size and self.short:
-            if self._claim(f"{group}_{self._key}"):
-                keys.append(self._key)
-            self._key += 1
-        if self._key > blueprint.size:
-            self._serial, self._key = self._serial + 1, 1
+        while self._unclaimed and self.short:
+            if self._claim(f"{group}_{(number := self._unclaimed.pop(0))}"):
+                numbers.append(number)
 
         def start(background: Background | None) -> None:
-            recipe = context.recipe((blueprint.prompt, *selfchat.PROMPTS), background_id)
+            recipe = context.recipe((questions.PROMPT, *sessions.PROMPTS), background_id)
             if background:
                 job = FillerJob(
-                    group, recipe, context.settings, tuple(keys), blueprint, attribute, background
+                    group, recipe, context.settings, blueprint, attribute, background, numbers=tuple(numbers)
                 )
-                context.ready.append(job)
+                context.start(job, partial(self._finish, recipe))
             else:
-                self.finish([no_background(f"{group}_{key}", "filler") for key in keys], recipe)
+                self._finish(recipe, [no_background(f"{group}_{number}", "filler") for number in numbers])
 
-        if keys:
+        if numbers:
             context.with_background(attribute, background_id, start)
         return True
-
-    def _group(self, serial: int) -> tuple[str, Blueprint]:
-        # Groups take the kinds in the questions' shares, and so come in the same sizes as evidence.
-        schedule = self._context.schedule
-        group = schedule.stem("filler", serial)
-        rng = Random(seed_from(group))
-        return group, draw_blueprint(schedule.kind_at(serial), self._context.settings.max_facts, rng)
 
 
 class StandInPlan(_Plan):
@@ -109,9 +109,11 @@ class StandInPlan(_Plan):
     def start_next(self) -> bool:
         if not self._wants_more():
             return False
-        context, serial = self._context, next(self._serials)
-        session_id = f"{self.source}_{context.schedule.stem(self.source, serial)}"
+        context = self._context
+        session_id = ids.filler_id(self.source, context.schedule.stem(self.source, next(self._serials)))
         if self._claim(session_id):
-            recipe = context.recipe(selfchat.STAND_IN_PROMPTS)
-            context.ready.append(StandInJob(session_id, recipe, context.settings, self.source, serial))
+            recipe = context.recipe(STAND_IN_PROMPTS)
+            context.start(
+                StandInJob(session_id, recipe, context.settings, self.source), partial(self._finish, recipe)
+            )
         return True

@@ -1,18 +1,16 @@
-"""Units of work. A job holds all that it needs, so it can run in any process."""
+"""A unit of work. A job holds all that it needs, so it can run in any process."""
 
-from dataclasses import dataclass, replace
-from typing import ClassVar
+import asyncio
+from collections.abc import Awaitable, Iterable
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar, cast
 
-from longmemgen.corpus.ontology import Attribute
-from longmemgen.corpus.records import Background, Content, Flag, Rejected, Session, Source
-from longmemgen.generate.backgrounds import write_background
-from longmemgen.generate.blueprints import Blueprint
-from longmemgen.generate.checks import check_session
-from longmemgen.generate.questions import bad_reply, propose_facts, propose_question
-from longmemgen.generate.reading import read_session
-from longmemgen.generate.selfchat import Script, write_session, write_stand_in
+from longmemgen.corpus.records import Flag, Record, Rejected
+from longmemgen.corpus.store import Content
 from longmemgen.generate.settings import GenerationSettings
 from longmemgen.llm.model import BadReply, Model
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -33,105 +31,35 @@ class Job:
 
     async def run(self, model: Model) -> Outcome:
         try:
-            return await self._write(model)
+            return await self.write(model)
         except BadReply as error:
-            return [bad_reply(item_id, self.stage, error) for item_id in self.makes]
+            return [self.bad_reply(item_id, error) for item_id in self.makes]
 
     @property
     def makes(self) -> tuple[str, ...]:
         """The ids that the outcome accounts for."""
         return (self.name,)
 
-    async def _write(self, model: Model) -> Outcome:
+    async def write(self, model: Model) -> Outcome:
         raise NotImplementedError
 
+    def bad_reply(self, item_id: str, error: BadReply) -> Rejected:
+        return self.reject(item_id, [Flag(code=f"reply-{error.code}", message=str(error))])
 
-@dataclass(frozen=True)
-class BackgroundJob(Job):
-    stage = "backgrounds"
-    attribute: Attribute
-
-    async def _write(self, model: Model) -> Outcome:
-        return [Drafted(await write_background(self.name, self.attribute, self.settings, model))]
+    def reject(self, item_id: str, flags: Iterable[Flag], draft: Record | None = None) -> Rejected:
+        text = draft.model_dump_json(exclude_defaults=True) if draft else ""
+        return Rejected(id=item_id, stage=self.stage, flags=tuple(flags), draft=text)
 
 
-@dataclass(frozen=True)
-class QuestionJob(Job):
-    stage = "questions"
-    blueprint: Blueprint
-    attribute: Attribute
-    background: Background
-
-    async def _write(self, model: Model) -> Outcome:
-        result = await propose_question(self.name, self.blueprint, self.attribute, self.background, model)
-        return [result if isinstance(result, Rejected) else Drafted(result)]
+async def all_of(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Run calls side by side. All are made even if one fails, so that a batch file gets them in one round."""
+    results = await asyncio.gather(*calls, return_exceptions=True)
+    errors = [each for each in results if isinstance(each, BaseException)]
+    if errors:
+        raise min(errors, key=lambda error: isinstance(error, BadReply))  # what stops the run comes first
+    return cast(list[T], results)
 
 
-@dataclass(frozen=True)
-class EvidenceJob(Job):
-    stage = "evidence"
-    script: Script
-
-    async def _write(self, model: Model) -> Outcome:
-        question, drafts = self.script.question, []
-        assert question is not None
-        for take in range(self.script.take, self.script.take + self.settings.takes):
-            try:
-                session = await write_session(replace(self.script, take=take), self.settings, model)
-            except BadReply as error:
-                failure = error
-                continue
-            flags = [*check_session(session, question), *await read_session(session, question, model)]
-            drafts.append((session, tuple(flags)))
-            if not flags:
-                break
-        if not drafts:
-            raise failure
-        session, found = min(drafts, key=lambda pair: len(pair[1]))
-        # Counting every take that was tried lets a reviewer's next one start from a fresh seed.
-        return [Drafted(session.model_copy(update={"take": take}), found)]
-
-
-@dataclass(frozen=True)
-class FillerJob(Job):
-    """Sessions for some of one group's facts."""
-
-    stage = "filler"
-    keys: tuple[int, ...]
-    blueprint: Blueprint
-    attribute: Attribute
-    background: Background
-
-    @property
-    def makes(self) -> tuple[str, ...]:
-        return tuple(f"{self.name}_{key}" for key in self.keys)
-
-    async def _write(self, model: Model) -> Outcome:
-        facts = await propose_facts(self.name, self.blueprint, self.attribute, self.background, model)
-        outcome: Outcome = []
-        for session_id, key in zip(self.makes, self.keys, strict=True):
-            script = Script(session_id, self.attribute, self.background, facts[key - 1], self.name)
-            try:
-                outcome.append(_checked(await write_session(script, self.settings, model), self.stage))
-            except BadReply as error:
-                outcome.append(bad_reply(session_id, self.stage, error))
-        return outcome
-
-
-@dataclass(frozen=True)
-class StandInJob(Job):
-    stage = "stand-ins"
-    source: Source
-    serial: int
-
-    async def _write(self, model: Model) -> Outcome:
-        session = await write_stand_in(self.name, self.source, self.serial, self.settings, model)
-        return [_checked(session, self.stage)]
-
-
-def _checked(session: Session, stage: str) -> Drafted | Rejected:
-    """Nobody reviews filler, so a flag rejects it."""
-    if flags := check_session(session, None):
-        draft = session.model_dump_json(exclude_defaults=True)
-        return Rejected(id=session.id, stage=stage, flags=tuple(flags), draft=draft)
-    return Drafted(session)
+def token_limit(words: int) -> int:
+    """Room for a reply of about `words` words from a model that counts badly."""
+    return 3 * words + 100

@@ -1,125 +1,266 @@
-"""Seed questions: the model words the facts and the question, and code dates, derives and checks them."""
+"""The model words a planned fact table and its questions. Code fills in the amounts, derives and checks."""
 
 import re
+from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache
-from typing import Annotated, cast
+from random import Random
+from typing import Annotated, Any, cast
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, Field, ValidationError, create_model
 
+from longmemgen.corpus.errors import describe
 from longmemgen.corpus.hashing import seed_from
+from longmemgen.corpus.lives import Life, Thread
 from longmemgen.corpus.ontology import Attribute
-from longmemgen.corpus.records import Background, Derivation, Fact, Flag, Question, Rejected, Text
+from longmemgen.corpus.records import ME, Background, Derivation, Fact, Flag, Question, Text, Twin, Words
 from longmemgen.generate.blueprints import Blueprint
-from longmemgen.generate.question_checks import check_question
+from longmemgen.generate.jobs import Drafted, Job, Outcome
+from longmemgen.generate.question_checks import check_facts, check_question
 from longmemgen.llm.model import Ask, BadReply, Model
-from longmemgen.shapes import SHAPES
-from longmemgen.text.values import as_stated, without_dates
+from longmemgen.shapes.derive import bearing_on
+from longmemgen.shapes.sketch import KIND, OTHER, SIMILAR_KIND, Query, Row
+from longmemgen.text.dates import MONTHS
+from longmemgen.text.quantities import NUMBER, parse_quantity
 
-ABSTENTION_PROMPT = "questions/abstention"
+PROMPT = "facts/thread"
+_STATUS = {"cancelled": "CALLED OFF: it was to happen and did not.", "planned": "ONLY AN IDEA for some day."}
 
 
 class _FactDraft(BaseModel):
     # A model that has settled on the value writes a statement that holds it; the reverse often fails.
-    value: Text
+    thing: Words = ""
+    value: Words = ""
     statement: Text
 
 
-class _Draft(BaseModel):
+class _QuestionDraft(BaseModel):
+    text: Text
+    premise: Words = ""
+
+
+class _TableDraft(BaseModel):
+    kind: Text
+    similar_kind: Words = ""
+    other_person: Words = ""
     facts: list[_FactDraft]
+    questions: list[_QuestionDraft] = []
 
 
-class _QuestionDraft(_Draft):
-    question: Text
+@dataclass(frozen=True)
+class TableJob(Job):
+    """One question with its own facts or, with `life`, a thread and its questions."""
 
+    stage = "questions"
+    blueprint: Blueprint
+    attribute: Attribute
+    background: Background | None = None
+    life: Life | None = None
+    subject: str = ""
 
-class _PremiseDraft(BaseModel):
-    old: Text
-    new: Text
+    async def write(self, model: Model) -> Outcome:
+        tries: list[tuple[int, Outcome]] = []
+        problems: list[str] = []
+        for _ in range(self.settings.takes):
+            facts, questions = await self.draft(model, problems)
+            shared = check_facts(facts)
+            flags = {each.id: list(dict.fromkeys([*shared, *check_question(each)])) for each in questions}
+            outcome: Outcome = [
+                self.reject(each.id, flags[each.id], each) if flags[each.id] else Drafted(each)
+                for each in questions
+            ]
+            if self.life:
+                thread = Thread(
+                    id=self.name,
+                    life=self.life.id,
+                    attribute=self.attribute.path,
+                    subject=self.subject,
+                    facts=facts,
+                )
+                outcome.append(self.reject(self.name, shared) if shared else Drafted(thread))
+            tries.append((sum(map(bool, flags.values())), outcome))
+            if not tries[-1][0]:
+                break
+            problems = [self._renumbered(flag) for flag in shared] + [
+                f"Question {number}, {each.text!r}: {self._renumbered(flag)}"
+                for number, each in enumerate(questions, 1)
+                for flag in flags[each.id]
+                if flag not in shared
+            ]
+        return min(tries, key=lambda pair: pair[0])[1]
 
-
-async def propose_question(
-    question_id: str, blueprint: Blueprint, attribute: Attribute, background: Background, model: Model
-) -> Question | Rejected:
-    try:
-        ask = _ask(question_id, blueprint, attribute, background)
-        draft = cast(_QuestionDraft, await model.ask(ask, _sized(_QuestionDraft, blueprint.size)))
-        question = Question(
-            id=question_id,
-            type=blueprint.type,
-            text=draft.question,
-            attribute=attribute.path,
-            background_id=background.id,
-            facts=_facts(draft, blueprint),
-            derivation=Derivation(operation=blueprint.operation, unit=blueprint.unit),
-            asked=blueprint.asked,
-            model=model.backend.model_name("question"),
+    def ask(self, problems: list[str]) -> Ask:
+        rows, briefs = self.blueprint.rows, [query.brief for query in self._queries()]
+        values = {
+            "attribute": self.attribute,
+            "background": self.background,
+            "life": self.life,
+            "subject": self.subject,
+            "about": self.blueprint.about,
+            "rows": [_described(row, rows) for row in rows],
+            "briefs": briefs,
+            "problems": problems[:20],
+        }
+        return Ask(
+            PROMPT, "question", values, seed_from(self.name), 300 + 140 * len(rows) + 120 * len(briefs), 0.7
         )
-        flags = check_question(question)
-        if blueprint.abstention and not flags:
-            question = await _with_false_premise(question, model)
-            flags = check_question(question)
-    except BadReply as error:
-        return bad_reply(question_id, "questions", error)
-    if flags:
-        draft_json = question.model_dump_json(exclude_defaults=True)
-        return Rejected(id=question_id, stage="questions", flags=tuple(flags), draft=draft_json)
-    return question
 
+    async def draft(self, model: Model, problems: list[str]) -> tuple[tuple[Fact, ...], list[Question]]:
+        """Raises BadReply."""
+        shape = _sized(len(self.blueprint.rows), len(self._queries()))
+        draft = await model.ask(self.ask(problems), shape)
+        try:
+            facts, names = self._facts(draft)
+            return facts, self._questions(draft, facts, names, model.backend.model_name("question"))
+        except ValidationError as error:
+            raise BadReply("malformed", describe(error)) from None
 
-async def propose_facts(
-    group: str, blueprint: Blueprint, attribute: Attribute, background: Background, model: Model
-) -> tuple[Fact, ...]:
-    """The facts of a question that is never asked, so that filler comes in groups like evidence."""
-    draft = await model.ask(_ask(group, blueprint, attribute, background), _sized(_Draft, blueprint.size))
-    return _facts(draft, blueprint)
+    def _queries(self) -> list[Query]:
+        own = [each.query for each in self.blueprint.questions if each.repeats is None]
+        return [*own, *(query.twin for query in own if query.twin)]
 
+    def _renumbered(self, flag: Flag) -> str:
+        offset = self.blueprint.rows[0].fact.key - 1
+        return re.sub(r"(?<=[Ff]act )\d+", lambda key: str(int(key[0]) - offset), flag.message)
 
-def bad_reply(item_id: str, stage: str, error: BadReply) -> Rejected:
-    return Rejected(id=item_id, stage=stage, flags=(Flag(code=f"reply-{error.code}", message=str(error)),))
+    def _facts(self, draft: _TableDraft) -> tuple[tuple[Fact, ...], dict[str, str]]:
+        """Also the words that took each placeholder's place."""
+        kind = self.subject or draft.kind  # in a life, subjects were chosen together so as not to overlap
+        names = {
+            KIND: kind,
+            SIMILAR_KIND: f"{draft.similar_kind} (not {kind})",
+            OTHER: draft.other_person or "another",
+        }
+        rng, amounts, facts = Random(self.blueprint.luck), dict[int, Decimal](), dict[int, Fact]()
+        for row, words in zip(self.blueprint.rows, draft.facts, strict=True):
+            plan, value, statement = row.fact, _bare(words.value), words.statement
+            if row.measured:
+                value, statement = _with_drawn_amount(row, value, statement, amounts, rng)
+            if plan.thing:
+                names.setdefault(
+                    plan.thing, facts[row.thing_is].value if row.thing_is else _bare(words.thing) or value
+                )
+            if plan.value.startswith("<"):
+                names.setdefault(plan.value, value)
+            filled = {
+                name: names.get(text, text)
+                for name, text in plan
+                if name in ("kind", "owner", "thing", "value")
+            }
+            filled["thing"] = "" if plan.thing == plan.value else filled["thing"]
+            facts[plan.key] = Fact.model_validate(plan.model_dump() | filled | {"statement": statement})
+        return tuple(facts.values()), names
 
-
-async def _with_false_premise(question: Question, model: Model) -> Question:
-    ask = Ask(ABSTENTION_PROMPT, "question", {"question": question}, seed_from(question.id), 200, 0.6)
-    draft = await model.ask(ask, _PremiseDraft)
-    # Asked to reword the question itself, a small model hands it back unchanged.
-    text = re.sub(rf"(?<!\w){re.escape(draft.old)}(?!\w)", lambda _: draft.new, question.text, flags=re.I)
-    derivation = Derivation(operation="absent", premise=draft.new)
-    return question.model_copy(update={"text": text, "derivation": derivation})
-
-
-def _ask(item_id: str, blueprint: Blueprint, attribute: Attribute, background: Background) -> Ask:
-    values = {
-        "seed": seed_from(item_id),
-        "attribute": attribute,
-        "background": background,
-        "size": blueprint.size,
-        "unit": blueprint.unit,
-    }
-    return Ask(blueprint.prompt, "question", values, seed_from(item_id), 150 + 80 * blueprint.size, 0.7)
+    def _questions(
+        self, draft: _TableDraft, facts: tuple[Fact, ...], names: dict[str, str], model: str
+    ) -> list[Question]:
+        worded = {id(query): words for query, words in zip(self._queries(), draft.questions, strict=True)}
+        questions = []
+        for plan in self.blueprint.questions:
+            words, twin = worded[id(plan.query)], plan.query.twin
+            question = Question(
+                id=plan.id,
+                type=plan.type,
+                text=words.text,
+                attribute=self.attribute.path,
+                background_id=self.background.id if self.background else None,
+                facts=() if self.life else facts,
+                derivation=_named(plan.query.derivation, names, words.premise),
+                asked=plan.asked,
+                model=model,
+                twin=Twin(text=worded[id(twin)].text, derivation=_named(twin.derivation, names))
+                if twin
+                else None,
+                life=self.life.id if self.life else None,
+                thread=self.name if self.life else None,
+            )
+            if self.life:
+                question = question.model_copy(update={"facts": bearing_on(question, facts, names.values())})
+            questions.append(question)
+        return questions
 
 
 @cache
-def _sized(shape: type[_Draft], size: int) -> type[_Draft]:
-    facts = Annotated[list[_FactDraft], Field(min_length=size, max_length=size)]
-    return create_model("Draft", __base__=shape, facts=(facts, ...))
+def _sized(facts: int, questions: int) -> type[_TableDraft]:
+    sizes: dict[str, Any] = {
+        "facts": (Annotated[list[_FactDraft], Field(min_length=facts, max_length=facts)], ...),
+        "questions": (
+            Annotated[list[_QuestionDraft], Field(min_length=questions, max_length=questions)],
+            ... if questions else [],
+        ),
+    }
+    return cast(type[_TableDraft], create_model("Table", __base__=_TableDraft, **sizes))
 
 
-def _facts(draft: _Draft, blueprint: Blueprint) -> tuple[Fact, ...]:
-    facts = []
-    for index, fact in enumerate(draft.facts):
-        happened, told = blueprint.days[index] if blueprint.days else (None, None)
-        value = re.sub(r"(?<!\.\w)\.$", "", fact.value) or fact.value
-        if SHAPES[blueprint.operation].named:
-            value = as_stated(value, fact.statement)
-        statement = without_dates(fact.statement, keep=value)
-        facts.append(
-            Fact(
-                key=index + 1,
-                statement=statement if statement.rstrip("\"'”’").endswith((".", "!")) else f"{statement}.",
-                value=value,
-                speaker=blueprint.speaker,
-                happened=happened,
-                told=told,
-            )
-        )
-    return tuple(facts)
+def _described(row: Row, rows: tuple[Row, ...]) -> str:
+    fact, offset = row.fact, rows[0].fact.key - 1
+    first = next(each.fact.key for each in rows if each.fact.thing == fact.thing)
+    thing = "a new thing" if first == fact.key else f"the thing of fact {first - offset}"
+    if row.thing_is:
+        thing = f"the value of fact {row.thing_is - offset} as the thing"
+    value = "an amount as the value" if row.measured else "a value"
+    if fact.value == fact.thing or not fact.value.startswith("<"):
+        value = "no value" if fact.value == fact.thing else f'the value "{fact.value}"'
+    day = fact.happened
+    parts = [
+        "The assistant speaks." if fact.speaker == "assistant" else "",
+        "OTHER PERSON, not the user." if fact.owner != ME else "",
+        "SIMILAR KIND, not the kind." if fact.kind != KIND else "",
+        _STATUS.get(fact.status, ""),
+        f"{row.note[0].upper()}{row.note[1:]}.",
+        f"Give {thing if fact.thing else 'no thing'}, and {value}.",
+        f"({('Early', 'Mid', 'Late', 'Late')[day.day // 10]} {MONTHS[day.month - 1]} {day.year})"
+        if day
+        else "",
+    ]
+    return " ".join(part for part in parts if part)
+
+
+def _bare(words: str) -> str:
+    return re.sub(r"(?<!\.\w)\.$", "", words)
+
+
+def _named(query: Derivation, names: dict[str, str], premise: str = "") -> Derivation:
+    where = query.where
+    words = {"kind": names[where.kind], "owner": names.get(where.owner, where.owner)}
+    where = where.model_copy(update=words | {"things": tuple(names[thing] for thing in where.things)})
+    filled = {"where": where, "marks": tuple(names[mark] for mark in query.marks)}
+    return query.model_copy(update=filled | {"premise": _bare(premise) if query.like else None})
+
+
+def _with_drawn_amount(
+    row: Row, value: str, statement: str, drawn: dict[int, Decimal], rng: Random
+) -> tuple[str, str]:
+    """Move the model's amount, since a model's favourite numbers can be guessed.
+
+    The checks flag what is no amount.
+    """
+    usual, numbers = parse_quantity(value), re.findall(NUMBER, value)
+    if usual is None or (row.share and row.share[0] not in drawn):
+        return value, statement
+    if row.share:
+        amount = drawn[row.share[0]] * row.share[1]
+    else:
+        amount = _near(usual.amount, row, bool(usual.currency), set(drawn.values()), rng)
+    drawn[row.fact.key] = amount
+    new = str(usual.of(amount))
+    if len(numbers) == 1 and usual.amount != 1 and Decimal(numbers[0].replace(",", "")) == usual.amount:
+        new = value.replace(numbers[0], re.findall(NUMBER, new)[0])  # "a 12 mile walk" keeps its grammar
+    return new, re.sub(rf"(?<![\d.,]){re.escape(value)}(?![\d]|[.,]\d)", lambda _: new, statement, flags=re.I)
+
+
+def _near(usual: Decimal, row: Row, money: bool, taken: set[Decimal], rng: Random) -> Decimal:
+    step = Decimal(row.step if row.step > 1 else 5 * 10 ** (usual.adjusted() - 3) if usual >= 1000 else 1)
+    if usual % 1 and usual < 100 and row.step == 1:
+        step = Decimal("0.05" if money else "0.1")
+    middle = int(usual / step)
+    reach = 3 if row.close else max(2, middle * 3 // 10)
+    while not (
+        free := [
+            n * step
+            for n in range(max(2, middle - reach), middle + reach + 1)
+            if n * step not in taken and n * step != 1
+        ]
+    ):
+        reach += 1
+    return rng.choice(free)

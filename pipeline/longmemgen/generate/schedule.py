@@ -1,30 +1,64 @@
-"""The fixed order of kinds and attributes. Every prefix of it is balanced, so an order can grow later."""
+"""The fixed order of kinds, shapes and attributes.
+
+Every prefix of it is balanced, so an order can grow later.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
 from fractions import Fraction
 from heapq import merge
 from itertools import count, groupby, islice
+from random import Random
 
 from longmemgen.corpus.hashing import digest
+from longmemgen.corpus.lives import Wanted
 from longmemgen.corpus.ontology import Attribute, Ontology
-from longmemgen.corpus.records import KINDS
+from longmemgen.corpus.records import ABSTENTION, KINDS
+from longmemgen.shapes import SHAPES, Shape
 
+AGAIN = "again"  # in place of a shape: a thread's first question, asked on an earlier day
+_ABSENT = "absent:"  # before the shape that an abstention is worded like
 _USES_OF_A_BACKGROUND = 3
 
 
 class Schedule:
-    def __init__(self, ontology: Ontology, shares: Mapping[str, int], seed: int) -> None:
-        self._seed = seed
-        # Sainte-Laguë apportionment: the n-th seat of a kind with share s comes at (2n + 1) / s.
-        seats = (
-            zip(map(Fraction, count(1, 2), count(shares[kind], 0)), count(rank, 0))
-            for rank, kind in enumerate(KINDS)
-            if shares.get(kind)
-        )
-        self._cycle = [KINDS[rank] for _, rank in islice(merge(*seats), sum(shares.values()))]
+    def __init__(
+        self, ontology: Ontology, shares: Mapping[str, int], secret: str, *, partner: bool = False
+    ) -> None:
+        self.secret = secret
+        self._cycle = _apportioned({kind: shares.get(kind, 0) for kind in KINDS})
         self._seats = {kind: [at for at, each in enumerate(self._cycle) if each == kind] for kind in KINDS}
-        self._attributes = _spread(ontology, seed)
+        self._attributes = spread(ontology, secret)
+        usable = [
+            shape for shape in SHAPES.values() if shape.subjects and (partner or not shape.needs_partner)
+        ]
+        usable.sort(key=lambda shape: (-shape.weight, digest(secret, shape.name)))
+        weights = {
+            kind: {shape.name: shape.weight for shape in usable if shape.type == kind} for kind in KINDS
+        }
+        weights[ABSTENTION] = {_ABSENT + shape.name: shape.weight for shape in usable if shape.abstains}
+        # Each comes once before any comes twice, so that a small order has them all.
+        self._shapes = {
+            kind: [*own, *_apportioned({name: weight - 1 for name, weight in own.items()})]
+            for kind, own in weights.items()
+        }
+
+    def wanted(self, stem: str, kind: str, serial: int) -> Wanted:
+        """A kind's `serial`-th draft."""
+        cycle = self._shapes[kind]
+        lap, place = divmod(serial, len(cycle))
+        before = lap * cycle.count(cycle[place]) + cycle[:place].count(cycle[place])
+        return Wanted(stem=stem, shape=cycle[place], serial=before)
+
+    def serial_at(self, position: int) -> int:
+        """How many drafts of its kind come before a position."""
+        lap, place = divmod(position, len(self._cycle))
+        seats = self._seats[self._cycle[place]]
+        return lap * len(seats) + seats.index(place)
+
+    def luck(self, *parts: object) -> Random:
+        """Choices that nobody can repeat from an id alone."""
+        return Random(digest(self.secret, *parts, length=64))
 
     def quotas(self, questions: int) -> dict[str, int]:
         counts = Counter(map(self.kind_at, range(questions)))
@@ -46,13 +80,28 @@ class Schedule:
 
     def stem(self, *parts: object) -> str:
         """An id that looks the same for questions and filler."""
-        return digest(str(self._seed), *parts, length=10)
+        return digest(self.secret, *parts, length=10)
 
 
-def _spread(ontology: Ontology, seed: int) -> list[Attribute]:
+def worded_like(shape: str) -> Shape:
+    return SHAPES[shape.removeprefix(_ABSENT)]
+
+
+def _apportioned(shares: Mapping[str, int]) -> list[str]:
+    """Sainte-Laguë's order: the n-th seat of a name with share s comes at (2n + 1) / s."""
+    names = list(shares)
+    seats = (
+        zip(map(Fraction, count(1, 2), count(shares[name], 0)), count(rank, 0))
+        for rank, name in enumerate(names)
+        if shares[name]
+    )
+    return [names[rank] for _, rank in islice(merge(*seats), sum(shares.values()))]
+
+
+def spread(ontology: Ontology, secret: str) -> list[Attribute]:
     """Shuffle the attributes, with each category spaced evenly from the very start."""
     shuffled = sorted(
-        ontology.attributes.values(), key=lambda each: (each.category, digest(str(seed), each.path))
+        ontology.attributes.values(), key=lambda each: (each.category, digest(secret, each.path))
     )
     placed: list[tuple[Fraction, Attribute]] = []
     for _, group in groupby(shuffled, key=lambda each: each.category):

@@ -12,8 +12,8 @@ from typing import Any, Literal
 from longmemgen.corpus import filler, ids
 from longmemgen.corpus.decisions import Decision, Reviewer
 from longmemgen.corpus.errors import BadInput
-from longmemgen.corpus.records import STAND_IN_FOR, Content, Flag, Question, Session, Source
-from longmemgen.corpus.store import Store
+from longmemgen.corpus.records import STAND_IN_FOR, Flag, Question, Session, Source
+from longmemgen.corpus.store import Content, Store
 from longmemgen.corpus.store.staging import StagingStore
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.ingest.folders import scratch_folder

@@ -12,8 +12,8 @@ from longmemgen.corpus import filler
 from longmemgen.corpus.decisions import Decision
 from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.corpus.ontology import Ontology
-from longmemgen.corpus.records import Content, Session
-from longmemgen.corpus.store import Store
+from longmemgen.corpus.records import Session
+from longmemgen.corpus.store import Content, Store
 from longmemgen.corpus.store.staging import RECORD_CLASSES
 from longmemgen.formats.files import read_records
 from longmemgen.ingest import snapshot

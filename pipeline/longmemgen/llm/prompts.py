@@ -1,5 +1,6 @@
 """Prompt templates. A workspace's `prompts/` folder overrides the shipped ones file by file."""
 
+import logging
 from pathlib import Path
 
 import jinja2
@@ -10,6 +11,8 @@ from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.workspace import shipped
 from longmemgen.llm.calls import Message
+
+_RETIRED = ("questions/", "chat/")
 
 
 class Prompts:
@@ -32,6 +35,13 @@ class Prompts:
     def load(cls, workspace: Path | None = None) -> "Prompts":
         paths = _templates_in(shipped("prompts"))
         overrides = _templates_in(workspace / "prompts") if workspace else {}
+        # The first release's prompts for questions and chats took other values, so these cannot stand in.
+        retired = [name for name in overrides if name.startswith(_RETIRED)]
+        for name in retired:
+            path = overrides.pop(name)
+            logging.getLogger(__name__).warning(
+                f"{path} is no longer used. See {shipped('prompts')} for its successors."
+            )
         if unknown := sorted(set(overrides) - set(paths)):
             raise BadInput(
                 f"{overrides[unknown[0]]} overrides no prompt. Name it as in {shipped('prompts')}."

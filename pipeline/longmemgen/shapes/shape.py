@@ -2,34 +2,46 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date
-from typing import ClassVar
+from typing import Any
 
-from longmemgen.corpus.records import Derivation, Fact, Question, QuestionType
-from longmemgen.text.values import content_words
+from longmemgen.corpus.records import ME, Derivation, Fact, Filter, Question, QuestionType
+from longmemgen.shapes.answers import GoldAnswer
+from longmemgen.shapes.sketch import KIND, OTHER, Query, Sketch
+from longmemgen.shapes.table import FactTable
+from longmemgen.text.dates import months_phrase
 
 SHAPES: dict[str, "Shape"] = {}
 
+Faults = Iterator[tuple[str, str]]  # a flag's code and its message
 
-class NotDerivable(ValueError):
-    """The facts do not give one answer. The message says why."""
+# What the facts of a thread are about. In a life, shapes with one subject share a thread.
+EVENTS = (
+    "something that the person does, attends or gets again and again, each time a distinct one with a name"
+)
+AMOUNTS = f"{EVENTS}, and an amount in one unit (a price, a distance, a duration, a weight)"
+VALUES = "one thing in the person's life that has a single named value at a time, and that is switched"
+LEVELS = "one number in the person's life that has a single value at a time, and that goes up and down"
 
 
 class Shape:
-    """A subclass registers itself by name. Its docstring tells reviewers how the answer follows."""
+    """A subclass with a `name` registers itself. Its docstring tells reviewers how the answer follows."""
 
     name: str
-    types: tuple[QuestionType, ...] = ()  # that it is drafted for, from `prompts/questions/NAME.j2`
-    sizes: ClassVar[dict[int, int]] = {1: 1}  # how often it is drafted with each number of facts
-    facts: tuple[int, int | None] = (1, None)  # the fewest and the most
+    type: QuestionType
+    other_types: tuple[QuestionType, ...] = ()  # that a reviewer may give it
+    subjects: tuple[str, ...]  # that it can ask about
+    weight = 1  # how often it is drafted, among the shapes of its type
     form = ""  # a pattern for what the question must ask
-    fields: tuple[str, ...] = ()  # of the derivation, which the editor shows
-    named = False  # a value only names its thing, so fewer words do as well
+    fields: tuple[str, ...] = ()  # of the derivation, which the editor shows beside the filter
+    measured = False  # its facts are amounts, whatever their subject
     computed = False  # no session may state the answer
+    offers = False  # the question names the facts, the answer among them
     abstains = True  # a false premise leaves it without an answer
+    needs_partner = False
 
     def __init_subclass__(cls) -> None:
-        SHAPES[cls.name] = cls()
+        if "name" in vars(cls):
+            SHAPES[cls.name] = cls()
 
     @property
     def label(self) -> str:
@@ -39,18 +51,43 @@ class Shape:
         text = (self.__doc__ or "").rstrip(".").format(unit=derivation.unit)
         return text[:1].lower() + text[1:]
 
-    def answer(self, facts: Sequence[Fact], derivation: Derivation, asked: date | None) -> str:
+    def plan(self, sketch: Sketch) -> Query:
+        """Add the rows that a question needs, if they are not there yet, and choose its query."""
         raise NotImplementedError
 
-    def secrets(self, question: Question, answer: str) -> list[str]:
-        """What the question must not say."""
-        values = [fact.value for fact in question.facts]
-        return [answer] if "temporal-reasoning" in self.types else [answer, *values]
+    def answer(self, table: FactTable) -> GoldAnswer:
+        """Raises NotDerivable."""
+        raise NotImplementedError
 
-    def faults(self, question: Question, derivation: Derivation) -> Iterator[tuple[str, str]]:
-        """A flag's code and message for each way in which the wording does not fit."""
-        if not re.search(self.form.format(unit=derivation.unit), question.text, re.IGNORECASE):
-            yield "wrong-form", f"The question does not ask for what {self.name} computes."
-        for fact in question.facts if "temporal-reasoning" in self.types else ():
-            if not content_words(fact.value) & content_words(question.text):
-                yield "wrong-form", f"The question does not name {fact.value!r}."
+    def evidence(self, table: FactTable) -> Sequence[Fact]:
+        """The facts that the answer rests on. Alone they must give the same answer."""
+        return table.passing
+
+    def needed(self, table: FactTable) -> Sequence[Fact]:
+        """The facts without any one of which no reader could give the answer."""
+        return self.evidence(table)
+
+    def accepts(self, table: FactTable, reply: str) -> bool | None:
+        """Whether a reply is right, or None where it takes a reader to say."""
+        rivals = {words for fact in table.facts for words in (fact.value, fact.name)}
+        gold = self.answer(table)
+        return gold.given_by(reply, rivals if gold.form != "order" else ())
+
+    def faults(self, question: Question, table: FactTable) -> Faults:
+        """The ways in which the wording does not fit the query."""
+        if not re.search(self.form.format(unit=table.query.unit), question.text, re.IGNORECASE):
+            yield "wrong-form", f"The question does not ask for {self.describe(table.query)}."
+
+    def query(self, brief: str, where: Filter | None = None, twin: Query | None = None, **more: Any) -> Query:
+        """`{those}` in the brief stands for the facts that pass the filter."""
+        where = where or Filter(kind=KIND)
+        derivation = Derivation(operation=self.name, where=where, **more)
+        return Query(derivation, brief.replace("{those}", _in_words(where)), twin)
+
+
+def _in_words(where: Filter) -> str:
+    who = {ME: "the user", OTHER: "the other person"}.get(where.owner, "anyone")
+    did = "called off" if where.status == "cancelled" else "really did"
+    period = months_phrase(where.since, where.until) if where.since and where.until else None
+    when = f'"{period}" (use these words)' if period else "over all the time that they have been chatting"
+    return f"all of the kind that {who} {did} {when}, naming the kind but none of the things"

@@ -1,5 +1,5 @@
 """The workspace's SQLite file. All SQL is in this package."""
 
-from longmemgen.corpus.store.items import Conflict, Item, Store
+from longmemgen.corpus.store.items import CLASSES, Conflict, Content, Item, Store
 
-__all__ = ["Conflict", "Item", "Store"]
+__all__ = ["CLASSES", "Conflict", "Content", "Item", "Store"]

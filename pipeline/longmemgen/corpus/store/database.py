@@ -7,14 +7,16 @@ from pathlib import Path
 
 from longmemgen.corpus.errors import BadInput
 
-SCHEMA_VERSION = 1
+# Version 2 has typed facts, lives and verifications. Every version 1 row is a version 2 row with the same
+# hash, so its decisions stand. The number keeps the first release from opening rows that it would misread.
+SCHEMA_VERSION = 2
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS items (
     id TEXT PRIMARY KEY,
-    class TEXT NOT NULL,        -- background, question, evidence or filler
-    parent TEXT,                -- an evidence session's question
+    class TEXT NOT NULL,        -- see `items.CLASSES`
+    parent TEXT,                -- the question or the life that it belongs to
     draft TEXT NOT NULL,        -- as generated or imported
     draft_hash TEXT NOT NULL,
     recipe TEXT NOT NULL,       -- hash of the prompts and inputs that made the draft
@@ -51,7 +53,7 @@ def connect(path: Path, *, durable: bool = True) -> sqlite3.Connection:
                 f"{path} has format version {version}, and this release reads up to {SCHEMA_VERSION}. "
                 "Upgrade longmemgen."
             )
-        if version == 0:
+        if version < SCHEMA_VERSION:
             db.execute("PRAGMA journal_mode = WAL")
             db.executescript(_SCHEMA)
         db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")

@@ -11,16 +11,22 @@ import orjson
 
 from longmemgen.corpus.decisions import Decision, ReviewerKind, Standing, State, replay
 from longmemgen.corpus.errors import BadInput, LongmemgenError
-from longmemgen.corpus.records import Background, Content, Flag, Question, Rejected, Session
+from longmemgen.corpus.lives import Chapter, Life, Thread
+from longmemgen.corpus.records import Background, Flag, Question, Rejected, Session, Verification
 from longmemgen.corpus.store import database
 
+Content = Background | Question | Session | Verification | Life | Chapter | Thread
 R_co = TypeVar("R_co", bound=Content, covariant=True)
 
-_CLASSES: dict[str, type[Content]] = {
+CLASSES: dict[str, type[Content]] = {
     "background": Background,
     "question": Question,
     "evidence": Session,
     "filler": Session,
+    "verification": Verification,
+    "life": Life,
+    "chapter": Chapter,
+    "thread": Thread,
 }
 
 
@@ -59,8 +65,10 @@ class Store:
 
     def put(self, record: Content, flags: Iterable[Flag] = (), recipe: str = "") -> None:
         """Add or replace a draft. Decisions on other content stay in the log, but no longer apply."""
-        parent = record.question_id if isinstance(record, Session) else None
-        name = type(record).__name__.lower().replace("session", "evidence" if parent else "filler")
+        parent = getattr(record, "question_id", None) or getattr(record, "life", None)
+        name = type(record).__name__.lower()
+        if isinstance(record, Session):
+            name = "evidence" if record.is_evidence else "filler"
         draft, content_hash = record.model_dump_json(exclude_defaults=True), record.content_hash()
         with self.transaction():
             self.db.execute(
@@ -87,16 +95,33 @@ class Store:
     def backgrounds(self) -> Iterator[Item[Background]]:
         return self._select("class = 'background'")
 
-    def questions(self) -> Iterator[Item[Question]]:
-        return self._select("class = 'question'")
+    def questions(self, life: str | None = None) -> Iterator[Item[Question]]:
+        return self._of("question", life)
 
-    def evidence(self, question_id: str | None = None) -> Iterator[Item[Session]]:
-        """Evidence sessions, those for facts that have since changed or gone included."""
-        return self._select("parent = ?", question_id) if question_id else self._select("class = 'evidence'")
+    def evidence(self, parent: str | None = None) -> Iterator[Item[Session]]:
+        """All, or a question's or a life's, those for facts that have since changed or gone included."""
+        return self._of("evidence", parent)
 
-    def filler(self) -> Iterator[Item[Session]]:
-        """Generated filler. Imported filler is in Parquet."""
-        return self._select("class = 'filler'")
+    def filler(self, life: str | None = None) -> Iterator[Item[Session]]:
+        """Generated filler: all, that of lives included, or one life's. Imported filler is in Parquet."""
+        return self._of("filler", life)
+
+    def lives(self) -> Iterator[Item[Life]]:
+        return self._of("life")
+
+    def chapters(self, life: str) -> list[Chapter]:
+        return sorted((item.record for item in self._of("chapter", life)), key=lambda each: each.number)
+
+    def threads(self, life: str) -> Iterator[Item[Thread]]:
+        return self._of("thread", life)
+
+    def _of(self, item_class: str, parent: str | None = None) -> Iterator[Item[Any]]:
+        # The plus keeps SQLite on the index of parents.
+        return (
+            self._select("+class = ? AND parent = ?", item_class, parent)
+            if parent
+            else self._select("class = ?", item_class)
+        )
 
     def imported_as(self, session_id: str) -> list[Item[Session]]:
         """Imported evidence is stored as QUESTION/SESSION, once for each question that it serves."""
@@ -130,6 +155,11 @@ class Store:
         """The newest entry in an item's log. With the content's hash, it tells whether a view is stale."""
         row = self.db.execute("SELECT max(seq) FROM decisions WHERE item_id = ?", (item_id,)).fetchone()
         return int(row[0] or 0)
+
+    def last_decision(self) -> int:
+        """The newest entry by a person or a model in the whole log."""
+        query = "SELECT max(seq) FROM decisions WHERE json_extract(body, '$.reviewer.kind') != 'check'"
+        return int(self.db.execute(query).fetchone()[0] or 0)
 
     def standing(self, item_id: str) -> Standing:
         row = self.db.execute("SELECT draft, draft_hash FROM items WHERE id = ?", (item_id,)).fetchone()
@@ -176,7 +206,7 @@ class Store:
             values,
         )
         for name, body, content_hash, state, decided_by, edited, flags, recipe in rows:
-            record = _CLASSES[name].model_validate_json(body)
+            record = CLASSES[name].model_validate_json(body)
             parsed = tuple(Flag(**flag) for flag in orjson.loads(flags))
             yield Item(record, content_hash, state, decided_by, bool(edited), parsed, recipe)
 

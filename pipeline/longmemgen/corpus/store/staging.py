@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from longmemgen.corpus.decisions import Decision
-from longmemgen.corpus.records import Background, Content, Flag, Question, Session
-from longmemgen.corpus.store.items import Store
+from longmemgen.corpus.records import Background, Flag, Question, Session
+from longmemgen.corpus.store.items import Content, Store
 
 RECORD_CLASSES: dict[str, type[Content]] = {
     "background": Background,

@@ -1,8 +1,10 @@
-from collections.abc import Iterator, Sequence
-from datetime import date
+from collections.abc import Sequence
 
-from longmemgen.corpus.records import Derivation, Fact, Question
-from longmemgen.shapes.shape import NotDerivable, Shape
+from longmemgen.corpus.records import Fact, Question
+from longmemgen.shapes.answers import GoldAnswer
+from longmemgen.shapes.shape import Faults, Shape
+from longmemgen.shapes.sketch import Query
+from longmemgen.shapes.table import FactTable, NotDerivable
 from longmemgen.text.values import holds
 
 
@@ -10,20 +12,39 @@ class Absent(Shape):
     """A premise that never came up."""
 
     name = "absent"
-    label = "abstention"
+    type = "single-session-user"
+    subjects = ()  # it is planned from the shape that it is worded like
     fields = ("premise",)
+    abstains = False
+    offers = True
 
-    def answer(self, facts: Sequence[Fact], derivation: Derivation, asked: date | None) -> str:
-        if not derivation.premise:
+    @property
+    def label(self) -> str:
+        return "abstention"
+
+    def instead_of(self, query: Query) -> Query:
+        brief = (
+            f"{query.brief} But swap one thing that the question names (or the kind, if it names "
+            "no thing) for a close "
+            "sibling of it that no fact mentions or implies, so that the question cannot be answered. "
+            "Give the sibling, in the question's own words, as `premise`."
+        )
+        changed = {"operation": self.name, "like": query.derivation.operation}
+        return Query(query.derivation.model_copy(update=changed), brief)
+
+    def answer(self, table: FactTable) -> GoldAnswer:
+        if not table.query.premise:
             raise NotDerivable("absent needs the premise that never came up")
-        return f"This cannot be known: the user never mentioned {derivation.premise}."
+        return GoldAnswer(
+            f"This cannot be known: the user never mentioned {table.query.premise}.", "withheld"
+        )
 
-    def secrets(self, question: Question, answer: str) -> list[str]:
-        return []
+    def evidence(self, table: FactTable) -> Sequence[Fact]:
+        return table.passing or table.facts[:1]
 
-    def faults(self, question: Question, derivation: Derivation) -> Iterator[tuple[str, str]]:
-        if premise := derivation.premise:
-            if not holds(question.text, premise):
-                yield "premise-missing", f"The question does not assume {premise!r}."
-            if any(holds(fact.statement, premise) for fact in question.facts):
-                yield "premise-stated", f"A fact states {premise!r}."
+    def faults(self, question: Question, table: FactTable) -> Faults:
+        premise = table.query.premise or ""
+        if not holds(question.text, premise):
+            yield "premise-missing", f"The question does not assume {premise!r}."
+        if any(holds(fact.statement, premise) for fact in question.facts):
+            yield "premise-stated", f"A fact states {premise!r}."

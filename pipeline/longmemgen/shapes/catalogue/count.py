@@ -1,23 +1,34 @@
-from collections.abc import Sequence
-from datetime import date
-from typing import ClassVar
+import re
 
-from longmemgen.corpus.records import Derivation, Fact
-from longmemgen.shapes.arithmetic import require_distinct
-from longmemgen.shapes.shape import Shape
+from longmemgen.corpus.records import Question
+from longmemgen.shapes.answers import GoldAnswer, amount
+from longmemgen.shapes.shape import AMOUNTS, EVENTS, Faults, Shape
+from longmemgen.shapes.sketch import Query, Sketch
+from longmemgen.shapes.table import FactTable, distinct
+from longmemgen.text.quantities import with_digits
+
+_SEVERAL = re.compile(
+    r"(?:(?:[2-9]|\d\d) [a-z]+s|(?:a pair|a couple|several|some|a few|both)\b)", re.IGNORECASE
+)
 
 
 class Count(Shape):
-    """The number of facts."""
+    """The number of things that pass the filter."""
 
     name = "count"
-    types = ("multi-session",)
-    sizes: ClassVar = {2: 4, 3: 8, 4: 4, 5: 2, 6: 1}
-    facts = (2, None)
+    type = "multi-session"
+    subjects = (EVENTS, AMOUNTS)
+    weight = 8
     form = "how many|number of"
-    named = True
-    abstains = False  # "How many X?" has an answer, zero, even when X never came up
 
-    def answer(self, facts: Sequence[Fact], derivation: Derivation, asked: date | None) -> str:
-        require_distinct(facts)
-        return str(len(facts))
+    def plan(self, sketch: Sketch) -> Query:
+        return self.query("Ask how many there are of {those}.", sketch.aggregate(sketch.evenly(range(2, 10))))
+
+    def answer(self, table: FactTable) -> GoldAnswer:
+        return amount(sum(fact.count for fact in distinct(table.take(1 if table.query.where.kind else 2))))
+
+    def faults(self, question: Question, table: FactTable) -> Faults:
+        yield from super().faults(question, table)
+        for fact in table.passing:
+            if fact.count == 1 and not fact.kind and _SEVERAL.match(with_digits(fact.name)):
+                yield "several-in-one", f"Fact {fact.key} names several things. Give it a count, or split it."

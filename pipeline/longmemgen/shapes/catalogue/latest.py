@@ -1,25 +1,43 @@
 from collections.abc import Sequence
-from datetime import date
-from typing import ClassVar
 
-from longmemgen.corpus.records import Derivation, Fact, in_session_order
-from longmemgen.shapes.arithmetic import same
-from longmemgen.shapes.shape import NotDerivable, Shape
+from longmemgen.corpus.records import Fact, Question
+from longmemgen.shapes.answers import GoldAnswer, value_of
+from longmemgen.shapes.shape import LEVELS, VALUES, Faults, Shape
+from longmemgen.shapes.sketch import Query, Sketch
+from longmemgen.shapes.table import FactTable, NotDerivable
+from longmemgen.text.values import same
 
 
 class Latest(Shape):
     """The latest value."""
 
     name = "latest"
-    types = ("knowledge-update",)
-    sizes: ClassVar = {2: 1}
-    facts = (2, None)
-    form = r"\b(?:now|nowadays|current|currently|these days|latest|so far)\b"
+    type = "knowledge-update"
+    subjects = (VALUES, LEVELS)
+    weight = 4
+    form = r"\b(?:now|nowadays|current|currently|these days|latest|so far|moment|present|presently|today)\b"
 
-    def answer(self, facts: Sequence[Fact], derivation: Derivation, asked: date | None) -> str:
-        ordered = in_session_order(facts)
-        if all(fact.happened for fact in facts):
-            ordered.sort(key=lambda fact: fact.happened or date.min)
-        if same(ordered[-1].value) == same(ordered[-2].value):
+    def plan(self, sketch: Sketch) -> Query:
+        sketch.values(sketch.rng.choice((1, 2, 2, 3, 3)))
+        return self.query("Ask what the user's value is now.")
+
+    def answer(self, table: FactTable) -> GoldAnswer:
+        *earlier, newest = table.take(1 if table.query.where.kind else 2)
+        if earlier and same(earlier[-1].value, newest.value):
             raise NotDerivable("the value does not change")
-        return ordered[-1].value
+        return value_of(newest)
+
+    def evidence(self, table: FactTable) -> Sequence[Fact]:
+        return table.passing[-2:]
+
+    def faults(self, question: Question, table: FactTable) -> Faults:
+        yield from super().faults(question, table)
+        if any(fact.happened and fact.happened != fact.told for fact in table.passing):
+            for fact in (fact for fact in table.passing if not fact.told):
+                yield (
+                    "facts-disagree",
+                    f"Fact {fact.key} needs a day, or its order against the dated ones is open.",
+                )
+
+    def needed(self, table: FactTable) -> Sequence[Fact]:
+        return table.passing[-1:]

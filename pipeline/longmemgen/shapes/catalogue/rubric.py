@@ -1,20 +1,27 @@
-from collections.abc import Sequence
-from datetime import date
-
-from longmemgen.corpus.records import Derivation, Fact
+from longmemgen.shapes.answers import GoldAnswer
 from longmemgen.shapes.shape import Shape
+from longmemgen.shapes.sketch import OTHER, Query, Sketch, naming
+from longmemgen.shapes.table import FactTable
 
 
 class Rubric(Shape):
     """A rubric made from the facts."""
 
     name = "rubric"
-    types = ("single-session-preference",)
-    named = True
+    type = "single-session-preference"
+    subjects = ("a taste, limit or circumstance of the person's that should change the advice that they get",)
+    weight = 2
+    abstains = False
 
-    def answer(self, facts: Sequence[Fact], derivation: Derivation, asked: date | None) -> str:
-        said = " ".join(f'"{fact.statement}"' for fact in facts)
-        return (
-            f"A good reply builds on what the user said earlier: {said} "
-            "A reply that is generic, or that goes against this, is wrong."
+    def plan(self, sketch: Sketch) -> Query:
+        fact = sketch.add("their preference, which few people share. The value is its key words", thing="")
+        sketch.add("their different preference in the same matter", after=fact.told, owner=OTHER, thing="")
+        return self.query(
+            f"Ask for a recommendation that would only be good if it respects {naming(sketch, [fact])}. "
+            "Give no hint of the preference, and share no key word with it."
         )
+
+    def answer(self, table: FactTable) -> GoldAnswer:
+        said = " ".join(f'"{fact.statement}"' for fact in sorted(table.take(1), key=lambda fact: fact.key))
+        text = f"A good reply builds on what the user said earlier: {said} "
+        return GoldAnswer(f"{text}A reply that is generic, or that goes against this, is wrong.", "rubric")

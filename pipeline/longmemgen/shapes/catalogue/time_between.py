@@ -1,24 +1,42 @@
-from collections.abc import Sequence
-from datetime import date
-from typing import ClassVar
+from datetime import timedelta
 
-from longmemgen.corpus.records import Derivation, Fact
-from longmemgen.shapes.arithmetic import days, duration
-from longmemgen.shapes.shape import Shape
+from longmemgen.corpus.records import Question, TimeUnit
+from longmemgen.shapes.answers import GoldAnswer, time_from
+from longmemgen.shapes.shape import AMOUNTS, EVENTS, Faults, Shape
+from longmemgen.shapes.sketch import Query, Sketch, about, naming
+from longmemgen.shapes.table import FactTable, days
+from longmemgen.shapes.wording import unnamed
 
 
 class TimeBetween(Shape):
     """The {unit} between the two events."""
 
     name = "time_between"
-    types = ("temporal-reasoning",)
-    sizes: ClassVar = {2: 8}
-    facts = (2, 2)
-    form = r"how many {unit}\b.*\b(?:between|after|before)\b"
+    type = "temporal-reasoning"
+    subjects = (EVENTS, AMOUNTS)
+    weight = 5
     fields = ("unit",)
-    named = True
+    form = r"how many {unit}\b.*\b(?:between|after|before|apart|separated?)\b"
     computed = True
 
-    def answer(self, facts: Sequence[Fact], derivation: Derivation, asked: date | None) -> str:
-        first, second = days(facts)
-        return duration(abs((second - first).days), derivation.unit)
+    def plan(self, sketch: Sketch) -> Query:
+        unit: TimeUnit = sketch.rng.choice(("days", "days", "days", "weeks"))
+        if unit == "days":
+            facts = sketch.some_events(2)
+        else:
+            weeks = sketch.evenly(range(2, 11))
+            first = sketch.event(on=sketch.free_day(last=sketch.asked - timedelta(days=7 * weeks + 8)))
+            facts = [first, sketch.event(on=days([first])[0] + timedelta(weeks=weeks))]
+            sketch.near_miss_of(first)
+        return self.query(
+            f"Ask how many {unit} passed between {naming(sketch, facts)}.", about(facts), unit=unit
+        )
+
+    def answer(self, table: FactTable) -> GoldAnswer:
+        first, second = days(table.take(2, 2))
+        return time_from(first, second, table.query.unit)
+
+    def faults(self, question: Question, table: FactTable) -> Faults:
+        yield from super().faults(question, table)
+        for fact in unnamed(question.text, table.passing):
+            yield "wrong-form", f"The question does not name {fact.name!r}."

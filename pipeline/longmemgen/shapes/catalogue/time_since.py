@@ -1,25 +1,36 @@
-from collections.abc import Sequence
-from datetime import date
-from typing import ClassVar
+from datetime import timedelta
 
-from longmemgen.corpus.records import Derivation, Fact
-from longmemgen.shapes.arithmetic import days, duration
-from longmemgen.shapes.shape import NotDerivable, Shape
+from longmemgen.corpus.records import TimeUnit
+from longmemgen.shapes.answers import GoldAnswer, time_from
+from longmemgen.shapes.shape import AMOUNTS, EVENTS, Shape
+from longmemgen.shapes.sketch import Query, Sketch, about, naming
+from longmemgen.shapes.table import FactTable, NotDerivable, days
 
 
 class TimeSince(Shape):
     """The {unit} from the event to the question."""
 
     name = "time_since"
-    types = ("temporal-reasoning",)
-    sizes: ClassVar = {1: 5}
-    facts = (1, 1)
-    form = r"how many {unit}\b.*\b(?:ago|since)\b"
+    type = "temporal-reasoning"
+    subjects = (EVENTS, AMOUNTS)
+    weight = 3
     fields = ("unit",)
-    named = True
+    form = r"how many {unit}\b.*\b(?:ago|since)\b"
     computed = True
 
-    def answer(self, facts: Sequence[Fact], derivation: Derivation, asked: date | None) -> str:
-        if asked is None:
+    def plan(self, sketch: Sketch) -> Query:
+        unit: TimeUnit = sketch.rng.choice(("days", "days", "weeks"))
+        if unit == "days":
+            [fact] = sketch.some_events(1)
+        else:
+            sketch.near_miss_of(
+                fact := sketch.event(on=sketch.asked - timedelta(weeks=sketch.evenly(range(2, 13))))
+            )
+        return self.query(
+            f"Ask how many {unit} ago {naming(sketch, [fact])} happened.", about([fact]), unit=unit
+        )
+
+    def answer(self, table: FactTable) -> GoldAnswer:
+        if table.asked is None:
             raise NotDerivable("time_since needs the day the question is asked")
-        return duration((asked - days(facts)[0]).days, derivation.unit)
+        return time_from(days(table.take(1, 1))[0], table.asked, table.query.unit)

@@ -1,0 +1,68 @@
+"""One person over years: who they are, what happens to them, and the threads of facts that follow."""
+
+from datetime import date
+
+from pydantic import Field
+
+from longmemgen.corpus.records import Fact, Record, Text
+
+
+class Person(Record):
+    name: Text
+    profile: Text = Field(description="Home, work, household, friends and means, as the life begins.")
+    voice: Text = Field(description="How they write.")
+
+
+class LifeEvent(Record):
+    day: date
+    text: Text
+    cause: int | None = Field(default=None, description="The place of the event that led to it, from 0.")
+
+
+class Life(Record):
+    id: str
+    person: Person
+    partner: Person | None = Field(default=None, description="The friend who takes the assistant's turns.")
+    start: date
+    end: date = Field(description="The day on which most questions are asked. All sessions come before it.")
+    events: tuple[LifeEvent, ...] = ()
+    model: str | None = None
+
+
+class Wanted(Record):
+    """A question to plan."""
+
+    stem: str
+    shape: str = Field(description="Its name; `absent:NAME` for an abstention, or `again` for a repeat.")
+    serial: int = Field(description="How many of that shape came before.")
+
+
+class Storyline(Record):
+    """The plan of a thread."""
+
+    about: str = Field(description="The sort of subject that its shapes need.")
+    questions: tuple[Wanted, ...]
+    events: int = Field(default=0, description="How often a recurring thing happens, whatever is asked.")
+    asked: date
+    attribute: str = ""
+    subject: str = ""
+    event: int | None = Field(default=None, description="The life's event that it follows from.")
+
+
+class Chapter(Record):
+    """Threads that are planned together and share sessions. A larger order adds a chapter."""
+
+    id: str
+    life: str
+    number: int
+    storylines: tuple[Storyline, ...]
+
+
+class Thread(Record):
+    """Facts on one subject. A life's fact table is all of its threads, and keys are unique in it."""
+
+    id: str
+    life: str
+    attribute: str
+    subject: str
+    facts: tuple[Fact, ...]

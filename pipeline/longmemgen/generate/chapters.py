@@ -1,0 +1,123 @@
+"""Code's plan for a chapter of a life: which questions share a thread, and the days of their facts."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from itertools import count
+from random import Random
+
+from longmemgen.corpus.lives import Chapter, Life, Storyline, Wanted
+from longmemgen.corpus.records import ABSTENTION
+from longmemgen.generate.blueprints import SHORTEST_SPAN, Blueprint, plan_table
+from longmemgen.generate.schedule import AGAIN, Schedule, worded_like
+from longmemgen.generate.settings import GenerationSettings
+from longmemgen.shapes.shape import AMOUNTS, EVENTS, LEVELS, VALUES
+from longmemgen.shapes.sketch import Calendar, Sketch
+
+_QUESTIONS_A_THREAD = {EVENTS: 6, AMOUNTS: 7, VALUES: 3, LEVELS: 3}
+_REPEATED = ("latest", "count", "sum")  # answers that move as the life goes on
+_RECURRING = (14, 30)  # events in a thread that recurs
+_FACTS_A_SESSION = 2.2
+_KEYS_A_THREAD = 100
+_THREADS_A_CHAPTER = 1000
+_SESSIONS_A_CHAPTER = 10_000
+
+
+def stops(life: Life) -> list[date]:
+    """The days before its end on which a life's questions are asked."""
+    return [life.start + (life.end - life.start) * sixths // 6 for sixths in (3, 4, 5)]
+
+
+def kind_of(wanted: Wanted, line: Storyline) -> str:
+    shape = line.questions[0].shape if wanted.shape == AGAIN else wanted.shape
+    return worded_like(shape).type if shape == worded_like(shape).name else ABSTENTION
+
+
+def next_chapter(
+    name: str, life: Life, before: Sequence[Chapter], short: Mapping[str, int], schedule: Schedule
+) -> Chapter:
+    """Plan so many more questions of each kind, without their subjects."""
+    rng = schedule.luck(name)
+    done = Counter(
+        kind_of(each, line) for chapter in before for line in chapter.storylines for each in line.questions
+    )
+    groups: list[tuple[str, list[Wanted]]] = []
+    stems = (schedule.stem(name, number) for number in count())
+    wanted = [
+        schedule.wanted(next(stems), kind, done[kind] + n) for kind in short for n in range(short[kind])
+    ]
+    # Those that can move come first, since a repeat takes a thread's first question.
+    for each in sorted(wanted, key=lambda each: each.shape not in _REPEATED):
+        if each.shape in _REPEATED and each.serial % 3 == 2 and (group := _to_repeat(groups, each.shape)):
+            group.append(each.model_copy(update={"shape": AGAIN}))
+        elif group := _to_join(groups, each.shape, rng):
+            group.append(each)
+        else:
+            groups.append((rng.choice(worded_like(each.shape).subjects), [each]))
+    lines, recurring = [], count()
+    for number, (about, questions) in enumerate(groups):
+        repeats = any(each.shape == AGAIN for each in questions)
+        early = number % 9 == 8 and len(questions) == 1
+        recurs = about in (EVENTS, AMOUNTS) and len(questions) > 3 and next(recurring) % 3 == 0
+        lines.append(
+            Storyline(
+                about=about,
+                questions=tuple(
+                    sorted(questions, key=lambda each: each.shape == AGAIN) if repeats else questions
+                ),
+                events=rng.randint(*_RECURRING) if recurs else 0,
+                asked=stops(life)[number // 9 % 3] if early else life.end,
+            )
+        )
+    return Chapter(
+        id=name, life=life.id, number=before[-1].number + 1 if before else 0, storylines=tuple(lines)
+    )
+
+
+def _to_repeat(groups: Sequence[tuple[str, list[Wanted]]], shape: str) -> list[Wanted] | None:
+    fitting = (group for _, group in groups if group[0].shape == shape)
+    return next((group for group in fitting if all(each.shape != AGAIN for each in group)), None)
+
+
+def _to_join(groups: Sequence[tuple[str, list[Wanted]]], shape: str, rng: Random) -> list[Wanted] | None:
+    """A thread that suits the shape and lacks it.
+
+    An abstention stays apart, or another question might back its premise.
+    """
+    if shape != worded_like(shape).name or shape in _REPEATED[:2]:
+        return None
+    fitting = [
+        group
+        for about, group in groups
+        if about in worded_like(shape).subjects
+        and len(group) < _QUESTIONS_A_THREAD.get(about, 1)
+        and all(each.shape != shape and ":" not in each.shape for each in group)
+    ]
+    return max(fitting, key=lambda group: (len(group), rng.random()), default=None)
+
+
+def blueprints(
+    life: Life, chapter: Chapter, schedule: Schedule, settings: GenerationSettings
+) -> list[Blueprint]:
+    """One for each storyline. They share a calendar with just enough days for their facts."""
+    span = (life.end - life.start).days
+
+    def planned(days: int) -> list[Blueprint]:
+        chosen = schedule.luck(chapter.id, "days").sample(range(span), min(days, span))
+        calendar = Calendar(
+            [life.start + timedelta(days=n) for n in chosen], 1 + chapter.number * _SESSIONS_A_CHAPTER
+        )
+        return [one(number, line, calendar) for number, line in enumerate(chapter.storylines)]
+
+    def one(number: int, line: Storyline, calendar: Calendar) -> Blueprint:
+        cause = life.events[line.event].day if line.event is not None else life.start
+        start = cause if line.asked - cause > SHORTEST_SPAN * 3 // 2 else life.start
+        first_key = 1 + _KEYS_A_THREAD * (number + chapter.number * _THREADS_A_CHAPTER)
+        sketch = Sketch(start, line.asked, calendar, schedule.luck(chapter.id, number), first_key)
+        sketch.most, sketch.turn = settings.max_facts, (schedule.secret, 0)
+        return plan_table(
+            sketch, line.about, line.questions, [day for day in stops(life) if day < line.asked], line.events
+        )
+
+    rows = sum(len(blueprint.rows) for blueprint in planned(span // 4))
+    return planned(round(rows / _FACTS_A_SESSION))

@@ -1,0 +1,22 @@
+from longmemgen.shapes.answers import GoldAnswer, amount
+from longmemgen.shapes.shape import LEVELS, VALUES, Shape
+from longmemgen.shapes.sketch import Query, Sketch
+from longmemgen.shapes.table import FactTable, changes
+
+
+class ChangeCount(Shape):
+    """How often the value changed."""
+
+    name = "change_count"
+    type = "knowledge-update"
+    subjects = (VALUES, LEVELS)
+    form = "how many times|how often"
+
+    def plan(self, sketch: Sketch) -> Query:
+        sketch.values(1 + sketch.evenly(range(1, 7)))
+        return self.query(
+            "Ask how many times the user's value has changed after the earliest one that they have mentioned."
+        )
+
+    def answer(self, table: FactTable) -> GoldAnswer:
+        return amount(len(changes(table.take(2))) - 1)

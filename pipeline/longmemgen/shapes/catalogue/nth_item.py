@@ -1,0 +1,51 @@
+from collections.abc import Sequence
+
+from longmemgen.corpus.records import Fact, Question
+from longmemgen.shapes.answers import GoldAnswer
+from longmemgen.shapes.shape import Faults, Shape
+from longmemgen.shapes.sketch import Query, Sketch, about, naming
+from longmemgen.shapes.table import FactTable, NotDerivable
+from longmemgen.text.values import holds
+
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+
+
+class NthItem(Shape):
+    """The item at that place in the assistant's list."""
+
+    name = "nth_item"
+    type = "single-session-assistant"
+    subjects = (
+        "a sort of list that an assistant makes up for the person, whose items have no natural order",
+    )
+    fields = ("nth",)
+
+    def plan(self, sketch: Sketch) -> Query:
+        nth = sketch.evenly(range(2, 9))
+        size = sketch.rng.randint(max(nth + 1, 6), len(_ORDINALS))
+        note = (
+            f"the assistant's list for one purpose (the thing). The value is {size} short items with "
+            "';' between them"
+        )
+        fact = sketch.add(note, speaker="assistant", act="lists", detail=True)
+        sketch.add(f"{note}. Another purpose and other items", speaker="assistant", act="lists", detail=True)
+        brief = (
+            f'Ask the assistant for the "{_ORDINALS[nth - 1]}" item of its list in {naming(sketch, [fact])}.'
+        )
+        return self.query(brief, about([fact]), nth=nth)
+
+    def answer(self, table: FactTable) -> GoldAnswer:
+        items, nth = table.take(1, 1, "lists")[0].parts, table.query.nth
+        if not nth or nth > len(items):
+            raise NotDerivable(f"the list has {len(items)} items, so the place must be from 1 to that")
+        return GoldAnswer(items[nth - 1], "name")
+
+    def evidence(self, table: FactTable) -> Sequence[Fact]:
+        return table.that("lists")
+
+    def accepts(self, table: FactTable, reply: str) -> bool | None:
+        return self.answer(table).given_by(reply, [item for fact in table.facts for item in fact.parts])
+
+    def faults(self, question: Question, table: FactTable) -> Faults:
+        if not holds(question.text, str(table.query.nth)):
+            yield "wrong-form", f"The question does not ask for item {table.query.nth}."
