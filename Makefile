@@ -3,13 +3,14 @@
 PYTHON ?= python3
 WORKSPACE ?= artifacts/workspace
 LEN ?= 500
-SEED ?= 0
+SEED ?=
 OUT ?= artifacts/histories/history_$(LEN).json
 ARGS ?=
 
 BIN := .venv/bin
 CLI := $(BIN)/longmemgen
 UV := .venv/.uv/bin/uv
+SEEDED = $(if $(SEED),--seed "$(SEED)")
 LENGTH = $(if $(filter oracle s m,$(LEN)),--preset,--sessions) "$(LEN)"
 
 .DEFAULT_GOAL := help
@@ -45,11 +46,11 @@ bench: install ## Measure speed and memory as ratios; ONLY=build runs one part
 
 build-history: install ## Write histories: LEN=500|oracle|s|m, SEED, WORKSPACE, OUT
 	@test -f "$(WORKSPACE)/corpus.db" || $(CLI) init --starter --workspace "$(WORKSPACE)"
-	$(CLI) build $(LENGTH) --seed "$(SEED)" --workspace "$(WORKSPACE)" --out "$(OUT)" $(ARGS)
+	$(CLI) build $(LENGTH) $(SEEDED) --workspace "$(WORKSPACE)" --out "$(OUT)" $(ARGS)
 
 benchmark: install ## Run from the ontology to oracle, S and M: QUESTIONS, FILLERS, ARGS
 	$(CLI) benchmark --questions $(or $(QUESTIONS),500) --fillers $(or $(FILLERS),1000) \
-		--seed "$(SEED)" --workspace "$(WORKSPACE)" $(ARGS)
+		$(SEEDED) --workspace "$(WORKSPACE)" $(ARGS)
 
 fillers: install ## Import ShareGPT and UltraChat from the Hugging Face Hub: LIMIT of each
 	$(CLI) import ultrachat hf://stingning/ultrachat --limit $(or $(LIMIT),5000) --workspace "$(WORKSPACE)"

@@ -9,7 +9,7 @@ from longmemgen.llm.replies import read_reply
 def read(content, finish="stop", role="user", **message):
     body = {"choices": [{"message": {"content": content, **message}, "finish_reason": finish}]}
     request = Request(role, "prompt", (Message("user", "Tell me about your dog."),), 50, 0, 0)
-    return read_reply(json.dumps(body).encode(), request, "model", 0)
+    return read_reply(json.dumps(body).encode(), request.role, 1, "model", 0)
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ class ChatServer:
             )
         if self.keep:
             self.answered.append(body)
-        return web.json_response(_completion(body, reply))
+        return web.json_response(completion(body, reply))
 
     def _refusal(self, request, body):
         given = request.headers.get("Authorization", "").removeprefix("Bearer ")
@@ -113,7 +113,7 @@ class ChatServer:
         return None
 
 
-def _completion(body, reply):
+def completion(body, reply):
     if not isinstance(reply, Completion):
         reply = Completion(reply if isinstance(reply, str) else json.dumps(reply))
     prompt = sum(len(message["content"]) for message in body["messages"]) // 4

@@ -21,6 +21,7 @@ def arguments(
 ):
     flags = ["--questions", questions, "--fillers", fillers, "--review", review, "--workspace", workspace]
     flags += ["--base-url", server.url, "--model", server.model, "--prefect" if prefect else "--no-prefect"]
+    flags += [] if "--seed" in more else ["--seed", 0]
     return [command, *map(str, [*flags, *more])]
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from longmemgen.cli.batch import BatchOption, SubmitOption, through_batches
 from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, note
 from longmemgen.cli.model_options import (
     BaseUrlOption,
@@ -31,6 +32,11 @@ class Review(StrEnum):
     AUTO = "auto"
 
 
+class Partner(StrEnum):
+    ASSISTANT = "assistant"
+    FRIEND = "friend"
+
+
 Questions = Annotated[
     int, typer.Option(min=0, max=_MOST, help="Questions that the workspace should have ready.")
 ]
@@ -45,7 +51,18 @@ ReviewOption = Annotated[
     ),
 ]
 Seed = Annotated[
-    int, typer.Option(min=-(2**63) + 1, max=2**63 - 1, help="Fixes every choice that code makes.")
+    int | None,
+    typer.Option(
+        min=-(2**63) + 1,
+        max=2**63 - 1,
+        help="Fixes every choice that code makes. Default: the workspace's secret, which nobody can guess.",
+    ),
+]
+Lives = Annotated[
+    int, typer.Option(min=0, max=_MOST, help="People to share the questions and the filler among.")
+]
+PartnerOption = Annotated[
+    Partner, typer.Option(case_sensitive=False, help="Whom the person in a life talks to.")
 ]
 Estimate = Annotated[
     bool, typer.Option("--estimate", help="Print the calls, tokens and cost, and spend nothing.")
@@ -64,7 +81,9 @@ def generate(
     fillers: Fillers = 0,
     stand_ins: Annotated[int, typer.Option(min=0, max=_MOST, help=_STAND_INS)] = 0,
     review: ReviewOption = Review.HUMAN,
-    seed: Seed = 0,
+    lives: Lives = 0,
+    partner: PartnerOption = Partner.ASSISTANT,
+    seed: Seed = None,
     estimate: Estimate = False,
     base_url: BaseUrlOption = None,
     model: ModelOption = None,
@@ -72,6 +91,8 @@ def generate(
     timeout: TimeoutOption = None,
     max_tokens: MaxTokensOption = None,
     max_cost: MaxCostOption = None,
+    batch: BatchOption = None,
+    batch_submit: SubmitOption = False,
     dask: DaskOption = None,
     prefect: Prefect = True,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -83,12 +104,13 @@ def generate(
     from longmemgen.generate.plan import Order
 
     flags = {"concurrency": concurrency, "timeout": timeout, "max_tokens": max_tokens, "max_cost": max_cost}
-    order = Order(questions, fillers, stand_ins, review.value, seed)
+    order = Order(questions, fillers, stand_ins, review.value, seed, lives, partner.value)
     _run(
         order,
         None,
         workspace,
-        {"base_url": base_url, "model": model, **flags},
+        {"base_url": base_url, "model": model, "batch": batch, **flags},
+        batch_submit,
         dask,
         prefect,
         estimate,
@@ -105,7 +127,9 @@ def benchmark(
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for the three files.")] = Path("artifacts/histories"),
     review: ReviewOption = Review.HUMAN,
-    seed: Seed = 0,
+    lives: Lives = 0,
+    partner: PartnerOption = Partner.ASSISTANT,
+    seed: Seed = None,
     estimate: Estimate = False,
     base_url: BaseUrlOption = None,
     model: ModelOption = None,
@@ -113,6 +137,8 @@ def benchmark(
     timeout: TimeoutOption = None,
     max_tokens: MaxTokensOption = None,
     max_cost: MaxCostOption = None,
+    batch: BatchOption = None,
+    batch_submit: SubmitOption = False,
     dask: DaskOption = None,
     prefect: Prefect = True,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -128,12 +154,13 @@ def benchmark(
         if stand_ins:
             note(f"M needs {stand_ins} stand-ins each for ShareGPT and UltraChat, or `make fillers` first.")
     flags = {"concurrency": concurrency, "timeout": timeout, "max_tokens": max_tokens, "max_cost": max_cost}
-    order = Order(questions, fillers, stand_ins, review.value, seed)
+    order = Order(questions, fillers, stand_ins, review.value, seed, lives, partner.value)
     _run(
         order,
         out,
         workspace,
-        {"base_url": base_url, "model": model, **flags},
+        {"base_url": base_url, "model": model, "batch": batch, **flags},
+        batch_submit,
         dask,
         prefect,
         estimate,
@@ -146,6 +173,7 @@ def _run(
     out: Path | None,
     root: Path,
     flags: dict[str, Any],
+    submit: bool,
     dask: str | None,
     prefect: bool,
     estimate: bool,
@@ -162,4 +190,6 @@ def _run(
         print_quote(quote(order, root, settings), as_json)
         return
     flow = partial(run_benchmark, order, out) if out else partial(run_generate, order)
-    carry_out(partial(flow, root, ModelFlags(**flags), dask, prefect), order, root, as_json)
+    # A round trip takes seconds, and starting Prefect's own server would take longer each time.
+    run = partial(flow, root, ModelFlags(**flags), dask, prefect and not settings.batch)
+    through_batches(partial(carry_out, run, order, root, as_json), settings.batch, submit, as_json)

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 
-from longmemgen.corpus.errors import LongmemgenError
+from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.flows.display import display
 from longmemgen.flows.report import GenerationReport
@@ -70,6 +70,8 @@ def fill_order(
 ) -> GenerationReport:
     """Go as far as review allows. `tasks` has one for each stage, and `on_end` hears of a failed run too."""
     settings = ClientSettings.load(root, **models.model_dump())
+    if dask and settings.batch:
+        raise BadInput("With --batch no call is made here, so there is nothing to spread. Drop --dask.")
     workspace, prompts = Workspace.open_or_create(root), Prompts.load(root)
     with only_one(workspace), workspace.store(durable=False) as store, ExitStack() as stack:
         runner: Callable[[Client, Prompts, int], ShardRunner] = LocalRunner
@@ -78,7 +80,7 @@ def fill_order(
             from longmemgen.flows.remote import RemoteRunner
 
             runner = partial(RemoteRunner, stack.enter_context(open_cluster(dask)))
-        planner = Planner(workspace, store, prompts, order)
+        planner = Planner(workspace, store, prompts, order, batch=bool(settings.batch))
 
         async def fill() -> GenerationReport:
             async with around(), open_client(settings, workspace.database, display().warn) as client:

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager, closing
+from contextlib import aclosing, asynccontextmanager, closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.store.calls import CallCache, StoredCall
+from longmemgen.llm.batch import BatchFolder, WaitingForBatch
 from longmemgen.llm.calls import ModelRole, Reply, Request
 from longmemgen.llm.dialect import with_prefix
 from longmemgen.llm.dispatch import Dispatcher
@@ -23,6 +24,7 @@ class Client:
     settings: ClientSettings
     cache: CallCache
     dispatcher: Dispatcher
+    batch: BatchFolder | None = None
     reused: int = 0
     _under_way: dict[str, asyncio.Event] = field(default_factory=dict)
 
@@ -30,12 +32,16 @@ class Client:
         return self.settings.roles[role].model
 
     async def complete(self, request: Request) -> Reply:
+        original = request
         key, request = self.word(request)
         while same := self._under_way.get(key):
             await same.wait()
         if stored := self.cache.get(key):
             self.reused += 1
             return Reply.of(stored)
+        if self.batch:
+            self.batch.ask(key, request)
+            return await self.complete(original)
         self._under_way[key] = asyncio.Event()
         try:
             return await self.dispatcher.call(key, request)
@@ -72,7 +78,15 @@ class Replay:
 async def open_client(
     settings: ClientSettings, calls: Path | None, warn: Callable[[str], None] = lambda _: None
 ) -> AsyncIterator[Client]:
-    """Store calls in the SQLite file `calls`, or else in memory."""
+    """Store calls in the SQLite file `calls`, or else in memory.
+
+    With `settings.batch`, a call that has no result raises NotCached, and leaving raises WaitingForBatch.
+    """
     with closing(CallCache(calls)) as cache:
         async with aclosing(Transport(settings)) as transport:
-            yield Client(settings, cache, Dispatcher(settings, cache, transport, warn))
+            dispatcher = Dispatcher(settings, cache, transport, warn)
+            batch = BatchFolder(settings.batch, settings, cache, dispatcher, warn) if settings.batch else None
+            with suppress(NotCached) if batch else nullcontext():
+                yield Client(settings, cache, dispatcher, batch)
+            if batch and (files := batch.write()):
+                raise WaitingForBatch(files)

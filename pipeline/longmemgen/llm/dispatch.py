@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
+from typing import cast
 
 from tenacity import (
     AsyncRetrying,
@@ -28,6 +29,12 @@ _LONGEST_BACKOFF = 60
 _LONGEST_RETRY_AFTER = 3600
 # A server that has not answered once is more likely broken than unlucky.
 _RETRIES_BEFORE_FIRST_ANSWER = 5
+_BATCH_CAPACITY = 1024  # nothing is in flight, so this only sizes the shards
+
+
+def most_tokens(request: Request) -> tuple[int, int]:
+    """Of prompt and reply. Three bytes a token, and room for the template, is more than real text takes."""
+    return 40 + sum(8 + len(each.content.encode()) // 3 for each in request.messages), request.max_tokens
 
 
 class Dispatcher:
@@ -57,6 +64,8 @@ class Dispatcher:
 
     async def capacity(self, roles: Iterable[ModelRole]) -> int:
         """How many calls at once keep the servers of these roles full."""
+        if self._settings.batch:
+            return _BATCH_CAPACITY
         hosts = {host.url: host for role in roles for host in await self._pool(role)}
         return self._limits.concurrency or sum(host.capacity for host in hosts.values())
 
@@ -68,13 +77,15 @@ class Dispatcher:
             self._cap.spent += used
             self.made += used
 
+    def keep(self, key: str, role: str, prompt: str, reply: Reply) -> None:
+        tokens = (reply.prompt_tokens, reply.output_tokens)
+        cost = self._settings.roles[cast(ModelRole, role)].cost(*tokens)
+        about = (key, role, prompt, reply.model)
+        self.record([StoredCall(*about, *tokens, cost, reply.seconds, reply.problem, reply.text)])
+
     async def call(self, key: str, request: Request) -> Reply:
         settings, pool = self._settings.roles[request.role], await self._pool(request.role)
-        # Three bytes a token, and room for the chat template, is more than real text takes.
-        most = (
-            40 + sum(8 + len(each.content.encode()) // 3 for each in request.messages),
-            request.max_tokens,
-        )
+        most = most_tokens(request)
         async with self._cap.hold(Usage(1, *most, settings.cost(*most) or 0)):
             try:
                 reply, first_try = await self._persist(request, pool, sum(most))
@@ -82,10 +93,8 @@ class Dispatcher:
                 # Not stored, since a longer context cures it.
                 self.warn_once(fault.kind, f"A request was too long ({fault}). {ADVICE[fault.kind]}.")
                 return Reply("", settings.model, problem="truncated")
-            tokens = (reply.prompt_tokens, reply.output_tokens)
-            about, cost = (key, request.role, request.prompt, reply.model), settings.cost(*tokens)
-            self.record([StoredCall(*about, *tokens, cost, reply.seconds, reply.problem, reply.text)])
-        self._tokens.refund(sum(most) - sum(tokens))
+            self.keep(key, request.role, request.prompt, reply)
+        self._tokens.refund(sum(most) - reply.prompt_tokens - reply.output_tokens)
         problem = reply.problem or ("malformed" if request.schema and not holds_json(reply.text) else None)
         if problem:
             self.faults[problem] += 1

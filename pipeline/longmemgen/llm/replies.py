@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import orjson
 
-from longmemgen.llm.calls import Reply, Request
+from longmemgen.llm.calls import Reply
 from longmemgen.llm.faults import CallFault
 
 # Some chat templates open the thinking themselves, so that a reply holds only its end.
@@ -25,7 +25,7 @@ _LONGEST_REFUSAL = 300
 _CUT_OFF = ("length", "max_tokens", "model_length", "abort", "error")
 
 
-def read_reply(body: bytes, request: Request, model: str, seconds: float) -> Reply:
+def read_reply(body: bytes, role: str, prompt_guess: int, model: str, seconds: float) -> Reply:
     """Raises CallFault when the body is not a chat completion."""
     try:
         completion = orjson.loads(body)
@@ -33,13 +33,13 @@ def read_reply(body: bytes, request: Request, model: str, seconds: float) -> Rep
         message = choice["message"]
         raw = _content(message.get("content"))
         counts = completion.get("usage") or {}
-        prompt_tokens = int(counts.get("prompt_tokens") or sum(len(m.content) for m in request.messages) // 4)
+        prompt_tokens = int(counts.get("prompt_tokens") or prompt_guess)
         output_tokens = int(counts.get("completion_tokens") or len(raw) // 4)
     except (ValueError, LookupError, TypeError, AttributeError):
         raise CallFault("error", "a reply that is not a chat completion") from None
     text = _THINKING_ENDS.split(raw)[-1].strip()
     problem: Literal["truncated", "refused", "empty"] | None = None
-    if message.get("refusal") or choice.get("finish_reason") == "content_filter" or _refuses(text, request):
+    if message.get("refusal") or choice.get("finish_reason") == "content_filter" or _refuses(text, role):
         problem = "refused"
     elif _THINKING_STARTS.search(text):
         text, problem = "", "truncated"
@@ -66,6 +66,6 @@ def _content(content: Any) -> str:
     return content or ""
 
 
-def _refuses(text: str, request: Request) -> bool:
+def _refuses(text: str, role: str) -> bool:
     # When a system under test declines, that is its answer.
-    return request.role != "reader" and len(text) < _LONGEST_REFUSAL and bool(_REFUSAL.match(text))
+    return role != "reader" and len(text) < _LONGEST_REFUSAL and bool(_REFUSAL.match(text))

@@ -116,6 +116,7 @@ class ModelFlags(_Section):
     timeout: float | None = Field(default=None, allow_inf_nan=True)  # `Limits` refuses it, with the place
     max_tokens: int | None = None
     max_cost: float | None = Field(default=None, allow_inf_nan=True)
+    batch: Path | None = None
 
 
 class _Roles(RootModel[dict[ModelRole, ModelSettings]]):
@@ -127,6 +128,7 @@ class ClientSettings:
     roles: dict[ModelRole, ModelSettings]
     limits: Limits
     keys: dict[str, SecretStr]  # by the name of the variable
+    batch: Path | None = None  # a folder of batch files, in place of servers
 
     @classmethod
     def load(
@@ -138,6 +140,7 @@ class ClientSettings:
         table refines. A command with one `role` names it, and its flags then replace that table too.
         """
         given = {name: value for name, value in flags.items() if value is not None and value != []}
+        batch = given.pop("batch", None)
         for_limits = {name: given.pop(name) for name in Limits.model_fields if name in given}
         base, roles, limits = _tables(workspace)
         for variable, name in _VARIABLES:
@@ -149,7 +152,8 @@ class ClientSettings:
             name: ModelSettings(**base | given | roles.get(name, {}) | (given if name == role else {}))
             for name in ROLES
         }
-        return cls(resolved, Limits(**limits), _keys({each.api_key_env for each in resolved.values()}))
+        keys = _keys({each.api_key_env for each in resolved.values()})
+        return cls(resolved, Limits(**limits), keys, Path(batch) if batch else None)
 
     def key(self, role: ModelRole) -> str:
         return self.keys[self.roles[role].api_key_env].get_secret_value()

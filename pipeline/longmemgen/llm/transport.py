@@ -108,7 +108,8 @@ class Transport:
             raise CallFault("timeout", f"no reply within {attempt.timeout:g} s") from None
         except (openai.APIConnectionError, aiohttp.ClientError) as error:
             raise _connection_fault(error) from None
-        reply = read_reply(raw, request, body["model"], time.monotonic() - started)
+        guess = sum(len(message.content) for message in request.messages) // 4
+        reply = read_reply(raw, request.role, guess, body["model"], time.monotonic() - started)
         return replace(reply, text=self._redact(reply.text))
 
     def _reword(

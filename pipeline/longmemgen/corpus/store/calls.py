@@ -22,6 +22,24 @@ CREATE TABLE IF NOT EXISTS calls (
     reply TEXT NOT NULL         -- last, so that sums need not read it
 )
 """
+# Calls that went out in a batch file. A result is counted as spent only if it answers one of them.
+_ASKED = """
+CREATE TABLE IF NOT EXISTS asked_calls (
+    key TEXT PRIMARY KEY,
+    role TEXT NOT NULL,
+    prompt TEXT NOT NULL,
+    model TEXT NOT NULL,
+    prompt_tokens INTEGER NOT NULL
+)
+"""
+
+
+class AskedCall(NamedTuple):
+    key: str
+    role: str
+    prompt: str
+    model: str
+    prompt_tokens: int  # a guess, for a result that has no usage
 
 
 class StoredCall(NamedTuple):
@@ -65,6 +83,7 @@ class CallCache:
             path.parent.mkdir(parents=True, exist_ok=True)
         self.db = database.connect(path or Path(":memory:"), durable=False)
         self.db.execute(_TABLE)
+        self.db.execute(_ASKED)
 
     def get(self, key: str) -> StoredCall | None:
         row = self.db.execute("SELECT * FROM calls WHERE key = ?", (key,)).fetchone()
@@ -72,6 +91,13 @@ class CallCache:
 
     def put(self, calls: Iterable[StoredCall]) -> None:
         self.db.executemany("INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", calls)
+
+    def asked(self, key: str) -> AskedCall | None:
+        row = self.db.execute("SELECT * FROM asked_calls WHERE key = ?", (key,)).fetchone()
+        return AskedCall(*row) if row else None
+
+    def note_asked(self, calls: Iterable[AskedCall]) -> None:
+        self.db.executemany("INSERT OR IGNORE INTO asked_calls VALUES (?, ?, ?, ?, ?)", calls)
 
     def all(self) -> list[StoredCall]:
         return [StoredCall(*row) for row in self.db.execute("SELECT * FROM calls")]
