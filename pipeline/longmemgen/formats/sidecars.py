@@ -17,6 +17,17 @@ class LocatedFact(Record):
     fact: Fact
     session_id: str
     span: Span | None
+    near_miss: str | None = None  # the condition that it fails; None for evidence
+
+
+class CheckerResult(Record):
+    """What a model made of the question without the key. None is a check that does not apply."""
+
+    passed: bool
+    model: str
+    reached: bool  # it gave the gold from the question's sessions
+    guessed: bool | None = None  # it gave the gold with no history
+    spare: tuple[int, ...] | None = None  # the keys of needed facts that it did without
 
 
 class QuestionFacts(Record):
@@ -24,12 +35,23 @@ class QuestionFacts(Record):
     derivation: Derivation | None = None
     asked: date | None = None
     facts: tuple[LocatedFact, ...] = ()  # in the question's order, which `derive` takes
+    shape: str | None = None  # from here on, since version 2
+    verification: CheckerResult | None = None
+    life: str | None = None
+
+    @property
+    def evidence(self) -> list[LocatedFact]:
+        return [each for each in self.facts if not each.near_miss]
+
+    @property
+    def near_misses(self) -> list[LocatedFact]:
+        return [each for each in self.facts if each.near_miss]
 
 
 class FactsFile(Record):
     """`FILE.facts.json`."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     questions: dict[str, QuestionFacts]
 
 
@@ -45,7 +67,7 @@ class KeyEntry(Record):
 class KeyFile(Record):
     """`FILE.key.json`, by opaque question id."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     questions: dict[str, KeyEntry]
 
 
