@@ -5,7 +5,8 @@ import pytest
 from longmemgen.corpus.records import KINDS, Derivation, Fact, Question, Session, Span, Turn
 from longmemgen.generate.checks import check_question, check_session, labelled, locate
 from longmemgen.generate.duplicates import SeenQuestions
-from longmemgen.text.values import holds, without_dates
+from longmemgen.shapes import SHAPES
+from longmemgen.text.values import holds, past_dates
 from tests.support.corpus import make_evidence, make_question
 
 
@@ -13,7 +14,9 @@ def question(operation, text, *said, premise=None, **fact):
     facts = [Fact(key=n, statement=s, value=v, **fact) for n, (s, v) in enumerate(said, 1)]
     derivation = Derivation(operation=operation, premise=premise)
     asked = date(2023, 6, 1)
-    return Question(id="q", type="multi-session", text=text, facts=facts, derivation=derivation, asked=asked)
+    return Question(
+        id="q", type=SHAPES[operation].type, text=text, facts=facts, derivation=derivation, asked=asked
+    )
 
 
 def session(asked, *contents):
@@ -66,6 +69,33 @@ def test_a_sound_question_and_its_evidence_pass(kind):
         (
             question("sum", SPENT.text, PADDLE, ("My jacket cost me $60, not $85.", "$60")),
             "facts-overlap",
+        ),
+        (question("lookup", "Who made my paddle?", PADDLE), "wrong-form"),
+        (question("lookup", "How much was my dog?", DOG), "wrong-form"),
+        (
+            question("difference", "How much more did my jacket cost than my paddle?", PADDLE, JACKET),
+            "wrong-form",
+        ),
+        (
+            question("difference", "How much cheaper was my paddle than my jacket?", PADDLE, JACKET),
+            "wrong-form",
+        ),
+        (question("sum", SPENT.text, PADDLE, JACKET, ("My hat cost me $9.", "$9")), "wrong-form"),
+        (question("sum", SPENT.text, PADDLE, ("I got two jackets at $60 apiece.", "$60")), "several-in-one"),
+        (
+            question("count", "How many dogs and cats do I have?", DOG, ("I have three cats.", "three cats")),
+            "several-in-one",
+        ),
+        (FAIR.model_copy(update={"type": "multi-session"}), "wrong-type"),
+        (
+            question(
+                "time_since",
+                "How many days ago was my Thanksgiving dinner?",
+                ("I cooked Thanksgiving dinner.", "dinner"),
+                happened=date(2023, 5, 9),
+                told=date(2023, 5, 9),
+            ),
+            "wrong-season",
         ),
         (question("absent", "What is my dog called?", DOG, premise="dog"), "premise-stated"),
         (question("absent", "What is my dog called?", DOG, premise="cat"), "premise-missing"),
@@ -139,12 +169,45 @@ def test_a_label_whose_words_were_edited_away_is_flagged():
         ("It cost $185.", "$85", False),
         ("It cost $85.50.", "$85", False),
         ("a new category", "cat", False),
+        ("on the 24th of May", "May 24", True),
+        ("on 3 Sept", "September 3", True),
+        ("on the 25th of May", "May 24", False),
+        ("It was 800 rupees", "₹800", True),
+        ("I write C++ now", "C#", False),
+        ("I write C++ now", "C", False),
+        ("Which vitamin is a good one?", "vitamin A", False),
+        ("I take vitamin a daily", "vitamin A", True),
+        ("I got a B", "A", False),
+        ("two boxes of it", "2 box", True),
     ],
 )
 def test_a_value_is_found_in_any_spelling_but_not_inside_another(text, value, found):
     assert holds(text, value) is found
 
 
-def test_dates_that_a_model_made_up_are_taken_out_unless_they_are_the_value():
-    assert without_dates("Last week, I bought a tent.", keep="tent") == "I bought a tent."
-    assert without_dates("I was born in 1985.", keep="1985") == "I was born in 1985."
+@pytest.mark.parametrize(
+    ("text", "dates"),
+    [
+        ("Last week, I bought a tent.", ["Last week"]),
+        ("I went on the 24th of May.", ["on the 24th of May"]),
+        ("I saw Last Night in Soho last night.", ["last night"]),
+        ("Last Night in Soho was my pick.", []),
+        ("I learnt to play Yesterday.", []),
+        ("I read 'The Day After Tomorrow' and USA Today.", []),
+    ],
+)
+def test_a_date_is_told_from_a_title(text, dates):
+    assert list(past_dates(text)) == dates
+
+
+@pytest.mark.parametrize(
+    "sound",
+    [
+        question("sum", SPENT.text, PADDLE, ("My jacket cost me $85.", "$85")),
+        question("difference", "How much less did my jacket cost than my paddle?", PADDLE, JACKET),
+        question("lookup", "Which vitamin do I take as a supplement?", ("I take vitamin A.", "vitamin A")),
+        question("lookup", "Where do I live?", ("I live at 12 Mill Lane.", "12 Mill Lane")),
+    ],
+)
+def test_a_sound_question_that_looks_faulty_passes(sound):
+    assert check_question(sound) == []

@@ -1,4 +1,5 @@
 import asyncio
+import json
 from collections import Counter
 from random import Random
 
@@ -10,49 +11,23 @@ from longmemgen.corpus.decisions import Decision, Reviewer
 from longmemgen.corpus.ontology import Ontology
 from longmemgen.corpus.ready import cases
 from longmemgen.corpus.records import KINDS
-from longmemgen.corpus.workspace import Workspace, shipped
+from longmemgen.corpus.workspace import shipped
 from longmemgen.generate.plan import Order, Planner
 from longmemgen.generate.schedule import Schedule
 from longmemgen.generate.settings import PAPER_SHARES
 from longmemgen.llm.calls import Reply
 from longmemgen.llm.model import Model
 from longmemgen.llm.prompts import Prompts
+from tests.support.lives import generate, new_workspace
 from tests.support.writer import ScriptedBackend, write
 
-AUTO = Order(questions=10, fillers=6, stand_ins=2, review="auto")
+AUTO = Order(questions=10, fillers=6, stand_ins=2, review="auto", seed=0)
 PERSON = Reviewer(name="tester", kind="person")
-
-
-def new_workspace(path, extra=""):
-    workspace = Workspace.open_or_create(path)
-    (path / "longmemgen.toml").write_text(f"[generation]\nmin_rounds = 1\nmax_rounds = 2\n{extra}")
-    return workspace
 
 
 @pytest.fixture
 def workspace(tmp_path):
-    return new_workspace(tmp_path)
-
-
-def generate(workspace, order, reply=write, rng=None, stop_after=None):
-    """Run the planner's jobs. With `rng`, several are open at once and finish in any order."""
-    backend, prompts = ScriptedBackend(reply), Prompts.load(workspace.root)
-
-    async def drive(planner):
-        running, finished = [], 0
-        while finished != stop_after:
-            while len(running) < (5 if rng else 1) and (job := planner.take()):
-                running.append(job)
-            if not running:
-                break
-            job = running.pop(rng.randrange(len(running)) if rng else 0)
-            planner.finish(job, await job.run(Model(backend, prompts)))
-            finished += 1
-        return planner.summary()
-
-    with workspace.store(durable=False) as store:
-        summary = asyncio.run(drive(Planner(workspace, store, prompts, order)))
-    return summary, Counter(request.prompt for request in backend.requests)
+    return new_workspace(tmp_path, "")
 
 
 def decide(workspace, items, action="accept", **fields):
@@ -86,13 +61,19 @@ def override(workspace, name):
 def flaky(body):
     """Fail a share of every stage, and repeat one question, by the request's seed."""
     luck = Random(body["seed"]).random()
-    if body["prompt"] == "questions/lookup" and luck < 0.7:
-        return (
-            '{"facts":[{"statement":"My boat is Ada.","value":"Ada"}],"question":"What is my boat called?"}'
+    if body["prompt"] == "facts/thread" and luck < 0.5 and "how many days passed" in str(body["messages"]):
+        table = json.loads(write(body))
+        table["questions"][0]["text"] = (
+            "How many days passed between my trips to " + " and ".join(["here", "there"]) + "?"
         )
-    if body["prompt"] == "chat/disclose" and luck < 0.4:
-        return "Nothing to tell?"
-    return Reply("", "scripted", problem="truncated") if luck > 0.7 else write(body)
+        return json.dumps(table)
+    if body["prompt"] == "sessions/whole" and Random(str(body["messages"])).random() < 0.3:
+        return write(body).replace("Well,", "User:").replace("I did have", "\\nUser:")
+    return (
+        Reply("", "scripted", problem="truncated")
+        if luck > 0.5 and body["prompt"] != "verify/answer"
+        else write(body)
+    )
 
 
 def test_auto_review_fills_the_order_with_every_kind_and_a_rerun_calls_nothing(workspace):
@@ -107,11 +88,11 @@ def test_auto_review_fills_the_order_with_every_kind_and_a_rerun_calls_nothing(w
 def test_the_run_stops_at_each_gate_and_goes_on_after_review(workspace):
     order = Order(questions=4, fillers=0)
     summary, calls = generate(workspace, order)
-    assert (summary.questions_waiting, summary.sessions_waiting, calls["chat/disclose"]) == (4, 0, 0)
+    assert (summary.questions_waiting, summary.sessions_waiting, calls["sessions/user"]) == (4, 0, 0)
     decide(workspace, pending)
     summary, _ = generate(workspace, order)
     assert (summary.ready, summary.questions_waiting) == (0, 0)
-    assert summary.sessions_waiting == sum(len(case.question.record.facts) for case in all_cases(workspace))
+    assert summary.sessions_waiting == sum(len(case.evidence) for case in all_cases(workspace)) >= 8
     decide(workspace, pending)
     summary, calls = generate(workspace, order)
     assert (summary.ready, summary.sessions_waiting, calls) == (4, 0, {})
@@ -151,8 +132,8 @@ def test_editing_a_fact_redoes_its_session_alone(workspace):
     generate(workspace, AUTO)
     case = next(case for case in all_cases(workspace) if case.question.record.kind == "knowledge-update")
     question = case.question.record
-    fact = question.facts[1].model_copy(update={"statement": "I took it to Oslo.", "value": "Oslo"})
-    edited = question.model_copy(update={"facts": (question.facts[0], fact)})
+    fact = question.facts[-1].model_copy(update={"statement": "I took it to Oslo.", "value": "Oslo"})
+    edited = question.model_copy(update={"facts": (*question.facts[:-1], fact)})
     before = set(contents(workspace)[0])
     decide(workspace, [case.question], "edit", body=edited.model_dump_json(), body_hash=edited.content_hash())
     summary, _ = generate(workspace, AUTO)
@@ -160,6 +141,7 @@ def test_editing_a_fact_redoes_its_session_alone(workspace):
     assert {row[0] for row in set(contents(workspace)[0]) - before} == {
         question.id,
         question.session_id(fact),
+        f"verification_{question.id}",
     }
 
 
@@ -167,10 +149,10 @@ def test_a_changed_prompt_redoes_what_depends_on_it_but_not_reviewed_work(worksp
     generate(workspace, AUTO)
     kept = all_cases(workspace)[0]
     decide(workspace, kept.evidence)
-    override(workspace, "chat/disclose")
-    _, calls = generate(workspace, Order(questions=10, fillers=0, review="auto"))
-    assert calls["chat/disclose"] > 0
-    assert not any(name.startswith(("background", "questions/")) for name in calls)
+    override(workspace, "sessions/user")
+    _, calls = generate(workspace, Order(questions=10, fillers=0, review="auto", seed=0))
+    assert calls["sessions/user"] > 0
+    assert not any(name.startswith(("background", "facts/")) for name in calls)
     override(workspace, "background")
     summary, calls = generate(workspace, AUTO)
     assert (summary.ready, summary.fillers) == (10, 6)
@@ -180,14 +162,14 @@ def test_a_changed_prompt_redoes_what_depends_on_it_but_not_reviewed_work(worksp
 
 
 def test_a_larger_order_keeps_what_is_there(workspace):
-    generate(workspace, Order(questions=4, fillers=3, review="auto"))
+    generate(workspace, Order(questions=4, fillers=3, review="auto", seed=0))
     before = set(contents(workspace)[0])
     assert generate(workspace, AUTO)[0].ready == 10
     assert before < set(contents(workspace)[0])
 
 
 def test_a_hopeless_model_ends_the_run_with_reasons(workspace):
-    summary, _ = generate(workspace, Order(1, 1, review="auto"), lambda body: "No.")
+    summary, _ = generate(workspace, Order(1, 1, review="auto", seed=0), lambda body: "No.")
     assert (summary.ready, len(summary.problems)) == (0, 2)
     with workspace.store() as store:
         assert {reject.flags[0].code for reject, _ in store.rejects()} == {"reply-malformed"}
@@ -215,13 +197,62 @@ def test_finishing_order_and_interruptions_do_not_change_the_corpus(tmp_path_fac
 
 @given(seed=st.integers(0, 99), questions=st.integers(1, 1500))
 def test_any_number_of_questions_keeps_the_shares_and_covers_attributes_evenly(ontology, seed, questions):
-    schedule = Schedule(ontology, PAPER_SHARES, seed)
+    schedule = Schedule(ontology, PAPER_SHARES, str(seed))
     quotas = schedule.quotas(questions)
     assert all(abs(quotas[kind] - questions * share / 500) < 1.5 for kind, share in PAPER_SHARES.items())
     positions = [schedule.position(kind, serial) for kind in KINDS for serial in range(quotas[kind])]
     uses = Counter(schedule.attribute_at(position)[0].path for position in positions)
     assert len(uses) == min(questions, 164)
     assert max(uses.values()) - min(uses.values()) <= 1
+
+
+def test_each_workspace_has_a_secret_of_its_own_and_a_seed_repeats_a_run(tmp_path):
+    def made(name, seed):
+        generate(workspace := new_workspace(tmp_path / name), Order(3, 0, seed=seed))
+        assert generate(workspace, Order(3, 0))[1] == {}
+        return {(case.question.record.id, case.question.record.facts) for case in all_cases(workspace)}
+
+    assert made("a", None).isdisjoint(made("b", None))
+    assert made("c", 7) == made("d", 7)
+
+
+def test_a_kind_that_keeps_failing_is_drafted_ahead_and_the_corpus_is_the_same(tmp_path):
+    def poor(body):
+        return (
+            "No."
+            if body["prompt"] == "facts/thread" and Random(str(body["messages"])).random() < 0.85
+            else write(body)
+        )
+
+    def in_rounds(workspace):
+        """As with batch files: all that can start does, and then all of it ends."""
+        model, rounds = Model(ScriptedBackend(poor), Prompts.load()), 0
+        with workspace.store(durable=False) as store:
+            planner = Planner(workspace, store, model.prompts, order)
+            while jobs := list(iter(planner.take, None)):
+                rounds += 1
+                for job in jobs:
+                    planner.finish(job, asyncio.run(job.run(model)))
+        return rounds
+
+    order, one_kind = Order(12, 0, seed=0), "shares = { single-session-user = 1 }"
+    wide, narrow = (new_workspace(tmp_path / name, one_kind) for name in "ab")
+    assert in_rounds(wide) <= 7  # 12 drafts at a yield of 15% take about 20 rounds without it
+    assert generate(narrow, order, poor)[0].questions_waiting == 12
+    assert contents(wide) == contents(narrow)
+
+
+def test_a_session_that_a_reviewer_accepts_during_its_retake_stays(workspace):
+    generate(workspace, AUTO)
+    session = all_cases(workspace)[0].evidence[0]
+    decide(workspace, [session], "retake")
+
+    def meanwhile(body):
+        decide(workspace, [session])
+        return write(body)
+
+    generate(workspace, AUTO, meanwhile)
+    assert (all_cases(workspace)[0].evidence[0].hash, all_cases(workspace)[0].ready) == (session.hash, True)
 
 
 @pytest.fixture(scope="module")

@@ -20,9 +20,14 @@ def test_an_override_saved_on_windows_is_used_and_values_stay_text(tmp_path):
 
 
 def test_changing_an_included_file_changes_only_the_prompts_that_use_it(tmp_path):
-    shipped, changed = Prompts.load(), override(tmp_path, "chat/_voice", "Be brief.")
+    shipped, changed = Prompts.load(), override(tmp_path, "sessions/_manner", "Be brief.")
     differing = {name for name, value in shipped.hashes().items() if changed.hashes()[name] != value}
-    assert differing == {"chat/_voice", "chat/user", "chat/disclose"}
+    assert differing == {"sessions/_manner", "sessions/user", "sessions/whole"}
+
+
+def test_an_override_of_a_retired_prompt_is_named_and_stops_nothing(tmp_path, caplog):
+    assert override(tmp_path, "chat/disclose", "Old.").hashes() == Prompts.load().hashes()
+    assert "disclose.j2 is no longer used" in caplog.text
 
 
 @pytest.mark.parametrize(

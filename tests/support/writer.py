@@ -11,7 +11,7 @@ from longmemgen.corpus.hashing import seed_from
 from longmemgen.llm.calls import Reply
 from tests.support.corpus import word
 
-_TOLD = re.compile(r"(in passing|The reply says[^:]*): (.*?)(?: The day that it was [^:]*: (.*?)\.)? Keep \"")
+_TOLD = re.compile(r"(in passing|The reply says[^:]*): (.*?)(?: When[^:]*: (.*?)\.)? Keep \"")
 
 
 def write(body):

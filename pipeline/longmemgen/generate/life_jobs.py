@@ -87,7 +87,10 @@ class OutlineJob(Job):
 
     async def write(self, model: Model) -> Outcome:
         planned = list(zip(self.chapter.storylines, self.areas, strict=True))
-        slots = [{"about": line.about, "often": line.events > 0, "areas": areas} for line, areas in planned]
+        slots = [
+            {"about": line.about, "often": line.events > 0 or len(line.questions) > 3, "areas": areas}
+            for line, areas in planned
+        ]
         subjects = Annotated[list[_SubjectDraft], Field(min_length=len(slots), max_length=len(slots))]
         shape = create_model("Outline", __base__=_OutlineDraft, subjects=(subjects, ...))
         values = {"life": self.life, "slots": slots, "taken": self.taken}

@@ -176,7 +176,7 @@ class LifePlan:
                     recipe, area = context.recipe((questions.PROMPT,)), self._area(line.attribute)
                     job = TableJob(name, recipe, context.settings, plan, area, None, life, line.subject)
                     yield job, partial(self._save_thread, job)
-        subjects = self._subjects()
+        subjects = self._subjects(premises_too=False)  # they are still being drafted
         for area in self._chats if subjects or (self.fillers and not any(self.quotas.values())) else ():
             name = self._background_id(area)
             if not self._store.find(name) and name not in context.rejected:
@@ -306,9 +306,13 @@ class LifePlan:
             avoid=tuple(thread.subject for thread in own),
         )
 
-    def _subjects(self) -> tuple[str, ...]:
-        return tuple(
-            line.subject for chapter in self._store.chapters(self.name) for line in chapter.storylines
+    def _subjects(self, *, premises_too: bool = True) -> tuple[str, ...]:
+        """What small talk must keep off: the threads, and whatever an abstention needs never to come up."""
+        queries = (item.record.derivation for item in self._store.questions(self.name))
+        premises = [query.premise for query in queries if query and query.premise] if premises_too else []
+        return (
+            *(line.subject for each in self._store.chapters(self.name) for line in each.storylines),
+            *premises,
         )
 
     def _area(self, path: str) -> Attribute:

@@ -254,7 +254,7 @@ def _near(usual: Decimal, row: Row, money: bool, taken: set[Decimal], rng: Rando
     if usual % 1 and usual < 100 and row.step == 1:
         step = Decimal("0.05" if money else "0.1")
     middle = int(usual / step)
-    reach = 3 if row.close else max(2, middle * 3 // 10)
+    reach = 3 if row.close else max(4 if row.step > 1 else 2, middle * 3 // 10)
     while not (
         free := [
             n * step

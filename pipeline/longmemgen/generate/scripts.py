@@ -83,10 +83,8 @@ def _lines(facts: Sequence[Fact]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     user, assistant = [], []
     for fact in facts:
         kept = must_say(fact) + [fact.thing] * (bool(fact.thing) and fact.speaker == "user")
-        when = (
-            f" The day that it was {'' if fact.status == 'done' else 'meant to be '}on: {fact.date_phrase}."
-            if fact.date_phrase
-            else ""
+        when = f" {'When' if fact.status == 'done' else 'When it was to be'}: {fact.date_phrase}." * bool(
+            fact.date_phrase
         )
         line = f"{fact.statement}{when} Keep " + ", ".join(f'"{words}"' for words in kept) + "."
         if fact.speaker == "user":
@@ -106,5 +104,5 @@ def _aside(day: date, rng: Random) -> str:
     return (
         "The user mentions in passing one small, named thing of your invention, off the chat's "
         "matter but in its "
-        f'area{", with an amount" * (rng.random() < 0.5)}. The day that it was on: "{when}".'
+        f'area{", with an amount" * (rng.random() < 0.5)}. When: "{when}".'
     )

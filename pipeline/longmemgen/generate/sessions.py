@@ -22,7 +22,7 @@ PROMPTS = ("sessions/whole", "sessions/user", "sessions/reply")
 _TRIES_PER_TURN = 3
 _FRIEND_WORDS = 60
 _SPEAKER_LABEL = re.compile(
-    r"^\W*(?:user|assistant|me|you|message|question|reply)\W{0,2}:\W{0,2}?\s*", re.IGNORECASE
+    r"^\W*(?:user|assistant|me|you|message|question|mention|reply)\W{0,2}:\W{0,2}?\s*", re.IGNORECASE
 )
 
 

@@ -89,5 +89,5 @@ def _in_words(where: Filter) -> str:
     who = {ME: "the user", OTHER: "the other person"}.get(where.owner, "anyone")
     did = "called off" if where.status == "cancelled" else "really did"
     period = months_phrase(where.since, where.until) if where.since and where.until else None
-    when = f'"{period}" (use these words)' if period else "over all the time that they have been chatting"
+    when = f'"{period}" (use these words)' if period else "(of those that they have ever mentioned)"
     return f"all of the kind that {who} {did} {when}, naming the kind but none of the things"

@@ -74,6 +74,7 @@ class Sketch:
     rows: list[Row] = field(default_factory=list)
     turn: tuple[str, int] = ("", 0)  # a secret, and how many questions of this shape came before
     open_ended: bool = False  # the next aggregate is asked more than once, so it has no period
+    turning: date | None = None  # after the events of `out_of_order`, and before their telling
     scrambled: list[Fact] = field(default_factory=list)
 
     def evenly(self, options: Sequence[T]) -> T:
@@ -149,7 +150,7 @@ class Sketch:
             latest = min(where.until or date.max, self.asked - 8 * _DAY)
             fields["on"] = self.free_day(where.since, latest)
         fields = {"owner": where.owner, "status": where.status, "together": True, **fields}
-        return self.add("one of the kind", **fields)
+        return self.add("one instance", **fields)
 
     def events(self, count: int, where: Filter | None = None) -> list[Fact]:
         """All events that pass a filter, which are made at least `count`."""
@@ -180,10 +181,12 @@ class Sketch:
 
     def out_of_order(self, count: int) -> list[Fact]:
         """Events that are all told after the last has happened, so the order of telling says nothing."""
-        middle = self.early()
+        if self.turning is None:
+            self.turning = self.start + (self.asked - self.start) * self.rng.randint(40, 75) // 100
         while len(self.scrambled) < count:
-            on = self.free_day(max(self.start, middle - 75 * _DAY), middle)
-            self.scrambled.append(self.event(on=on, after=middle, together=False))
+            on = self.free_day(max(self.start, self.turning - 90 * _DAY), self.turning)
+            told = {"after": self.turning, "before": self.turning + 120 * _DAY}
+            self.scrambled.append(self.event(on=on, together=False, **told))
         return self.rng.sample(self.scrambled, count)
 
     def aggregate(self, count: int) -> Filter:
@@ -256,7 +259,12 @@ class Sketch:
         for _ in range(count - len(self.table().passing)):
             on = self.free_day(last=self.asked - 20 * _DAY)
             late = self.asked - 20 * _DAY if self.rng.random() < 0.25 else None
-            self.add("the value from that day on", on=on, after=late, thing="")
+            self.add(
+                "the value from that day on, with no word on earlier ones or on whether it rose or fell",
+                on=on,
+                after=late,
+                thing="",
+            )
         values = self.table().passing
         if len(values) == len(self.rows):
             last = max(fact.told or self.start for fact in values)

@@ -15,8 +15,8 @@ class WhoSaid(Shape):
     form = "who|which of"
 
     def plan(self, sketch: Sketch) -> Query:
-        own = sketch.add("one of the kind", dated=True)
-        theirs = sketch.add("one of the kind, said by the friend with 'I'", dated=True, speaker="assistant")
+        own = sketch.add("one instance", dated=True)
+        theirs = sketch.add("one instance, said by the friend with 'I'", dated=True, speaker="assistant")
         first, second = (own, theirs) if sketch.evenly((True, False)) else (theirs, own)
         brief = "Ask which of the two friends, the user or the friend, told of {}."
         twin = self.query(brief.format(naming(sketch, [second])), about([second]))

@@ -1,0 +1,100 @@
+"""What code plans for each shape, worded by the scripted model."""
+
+import asyncio
+import re
+from collections import Counter
+from functools import cache
+
+import pytest
+
+from longmemgen.corpus.lives import Wanted
+from longmemgen.corpus.ontology import Attribute, Ontology
+from longmemgen.corpus.records import Background, Rejected
+from longmemgen.generate.blueprints import plan_alone
+from longmemgen.generate.questions import TableJob
+from longmemgen.generate.schedule import Schedule
+from longmemgen.generate.settings import PAPER_SHARES, GenerationSettings
+from longmemgen.llm.model import Model
+from longmemgen.llm.prompts import Prompts
+from longmemgen.shapes import SHAPES
+from longmemgen.shapes.derive import derive, evidence_keys, gold_answer, near_misses, typed_answer
+from tests.support.writer import ScriptedBackend
+
+PLANNED = [name for name, shape in SHAPES.items() if shape.subjects]
+ABSTAINING = [f"absent:{name}" for name in PLANNED if SHAPES[name].abstains]
+SETTINGS, PROMPTS = GenerationSettings(takes=1), Prompts.load()
+SCHEDULE = Schedule(Ontology.load(), PAPER_SHARES, "test")
+
+
+@cache
+def drafts(shape, count=24):
+    def draft(serial):
+        plan = plan_alone(Wanted(stem=f"q{serial}", shape=shape, serial=serial), SCHEDULE, SETTINGS)
+        background = Background(id="b", attribute="Life/day", text=f"I am number {serial}.")
+        job = TableJob(plan.questions[0].id, "", SETTINGS, plan, Attribute("Life/day", "days"), background)
+        [result] = asyncio.run(job.run(Model(ScriptedBackend(), PROMPTS)))
+        return result
+
+    results = [draft(serial) for serial in range(count)]
+    assert [each.flags for each in results if isinstance(each, Rejected)] == []
+    return [each.record for each in results]
+
+
+def evidence(question):
+    keys = evidence_keys(question.derivation, question.facts, question.asked)
+    return [fact for fact in question.facts if fact.key in keys]
+
+
+@pytest.mark.parametrize("shape", PLANNED)
+def test_the_evidence_alone_gives_the_gold_and_near_misses_do_not_change_it(shape):
+    for question in drafts(shape):
+        assert derive(question.derivation, evidence(question), question.asked) == gold_answer(question)
+        assert near_misses(question)
+        first, last = SETTINGS.period
+        assert all(first <= fact.told < question.asked <= last for fact in question.facts)
+
+
+@pytest.mark.parametrize("shape", PLANNED)
+def test_no_constant_answers_a_fifth_and_two_way_shapes_are_balanced(shape):
+    golds = [typed_answer(each.derivation, each.facts, each.asked) for each in drafts(shape)]
+    guesses = Counter(
+        re.sub(r" \w+s$", "", gold.text) if gold.form == "amount" else gold.text
+        for gold in golds
+        if gold.form != "withheld"
+    )
+    if golds[0].form == "choice":
+        assert sorted(guesses.values()) == [12, 12]
+        assert all(
+            derive(each.twin.derivation, each.facts, each.asked) != gold_answer(each)
+            for each in drafts(shape)
+        )
+    else:
+        assert max(guesses.values(), default=0) <= len(golds) / 5
+
+
+@pytest.mark.parametrize("shape", ABSTAINING)
+def test_any_shape_that_asks_for_a_fact_has_an_abstention(shape):
+    for question in drafts(shape, 2):
+        assert (question.public_id[-4:], question.type) == ("_abs", SHAPES[question.derivation.like].type)
+        assert question.derivation.premise in gold_answer(question)
+
+
+def test_the_order_of_telling_says_nothing_of_the_order_of_events():
+    agree = [
+        (one.told < other.told) == (one.happened < other.happened)
+        for question in drafts("order", 60)
+        for one, other in zip(evidence(question), evidence(question)[1:], strict=False)
+    ]
+    assert 0.4 < sum(agree) / len(agree) < 0.6
+
+
+def test_taking_the_newest_mention_or_counting_the_mentions_fails():
+    assert not any(
+        max(each.facts, key=lambda fact: fact.told).value == gold_answer(each) for each in drafts("latest")
+    )
+    assert not any(str(len(each.facts)) == gold_answer(each) for each in drafts("count"))
+
+
+def test_a_session_may_tell_several_facts_and_a_question_may_have_more_than_six():
+    assert any(len({fact.session for fact in each.facts}) < len(each.facts) for each in drafts("count"))
+    assert max(len(evidence(each)) for each in drafts("count")) == 9
