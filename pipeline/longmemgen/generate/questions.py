@@ -253,8 +253,10 @@ def _near(usual: Decimal, row: Row, money: bool, taken: set[Decimal], rng: Rando
     step = Decimal(row.step if row.step > 1 else 5 * 10 ** (usual.adjusted() - 3) if usual >= 1000 else 1)
     if usual % 1 and usual < 100 and row.step == 1:
         step = Decimal("0.05" if money else "0.1")
+    elif money and row.step > 1 and usual < 25 * row.step:
+        step /= 4  # or the price of one item would be among a few small numbers
     middle = int(usual / step)
-    reach = 3 if row.close else max(4 if row.step > 1 else 2, middle * 3 // 10)
+    reach = 3 if row.close else max(2, middle * 3 // 10)
     while not (
         free := [
             n * step
