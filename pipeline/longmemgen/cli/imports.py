@@ -29,6 +29,9 @@ OnlyOption = Annotated[
     typer.Option("--only", case_sensitive=False, help="Take this part alone."),
 ]
 ChatLimit = Annotated[int | None, typer.Option(min=1, max=10**12, help="Stop after this many usable chats.")]
+SampleSeed = Annotated[
+    int | None, typer.Option(help="With --limit: sample the whole source by this seed, not its first chats.")
+]
 
 
 @group.command()
@@ -49,22 +52,24 @@ def longmemeval(
 def sharegpt(
     sources: Sources,
     limit: ChatLimit = None,
+    seed: SampleSeed = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
     """Import ShareGPT chats as filler, without those that hold contact details or secrets."""
-    chats(sources, "sharegpt", limit, workspace, as_json)
+    chats(sources, "sharegpt", limit, seed, workspace, as_json)
 
 
 @group.command()
 def ultrachat(
     sources: Sources,
     limit: ChatLimit = None,
+    seed: SampleSeed = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
     """Import UltraChat chats as filler, without those that hold contact details or secrets."""
-    chats(sources, "ultrachat", limit, workspace, as_json)
+    chats(sources, "ultrachat", limit, seed, workspace, as_json)
 
 
 @group.command()
@@ -72,13 +77,14 @@ def chats(
     sources: Sources,
     name: Annotated[str, typer.Option("--as", help="Starts their ids, and names their share in `--mix`.")],
     limit: ChatLimit = None,
+    seed: SampleSeed = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
     """Import any chats as a named source of filler, without those that hold contact details or secrets."""
     from longmemgen.ingest.datasets import pool_name
 
-    _import("chats", sources, workspace, as_json, limit=limit, pool=pool_name(name))
+    _import("chats", sources, workspace, as_json, limit=limit, pool=pool_name(name), seed=seed)
 
 
 @group.command()
@@ -100,6 +106,7 @@ def _import(
     only: OnlyOption = None,
     limit: int | None = None,
     pool: str = "",
+    seed: int | None = None,
 ) -> None:
     from longmemgen.ingest import datasets
     from longmemgen.ingest.batch import importing
@@ -113,7 +120,7 @@ def _import(
                 break
             taken = 0
             if form == "chats":
-                taken = datasets.add_chats(batch, source, pool, limit, tick)
+                taken = datasets.add_chats(batch, source, pool, limit, seed, tick)
             elif form == "longmemeval" and snapshot_prefix(source) is None:
                 taken = datasets.add_longmemeval(batch, source, only, limit, tick)
             elif limit:
@@ -125,6 +132,7 @@ def _import(
 
                 add_corpus(batch, source, only)
             limit = limit and limit - taken
+        batch.report.require_some()
     if pool == "sharegpt" or batch.report.filler["sharegpt"]:
         batch.report.warnings.append(datasets.SHAREGPT_WARNING)
     _print(batch.report, root, as_json)

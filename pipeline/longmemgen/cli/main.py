@@ -56,7 +56,9 @@ def main() -> None:
     except LongmemgenError as error:
         _fail(str(error), error.exit_code)
     except sqlite3.DatabaseError as error:
-        _fail(f"The store failed: {error}. Check the disk; what was saved before is kept.", 1)
+        _fail(f"The store failed: {error}. Free space or check the disk; what was saved before is kept.", 1)
+    except MemoryError:
+        _fail("Out of memory. Give the command more, or smaller records; what was saved before is kept.", 1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         wrong_path = (

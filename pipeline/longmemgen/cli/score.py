@@ -28,15 +28,22 @@ def score(
     output_price: Annotated[
         float | None, typer.Option(min=0, help="Of a million of its output tokens.")
     ] = None,
+    field: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=NAME", help="The column that holds the id, question, hypothesis or verdict."
+        ),
+    ] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report with plots.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Give accuracy with its intervals, recall, the causes of errors, and what the run cost."""
     from longmemgen.evaluate.scoring.score import score_file, scored_file
+    from longmemgen.formats.result_files import parse_fields
 
     path = scored_file(judged, f1=f1)
     prices = None if input_price is None and output_price is None else (input_price or 0, output_price or 0)
-    result = score_file(path, dataset, key, f1=f1, prices=prices)
+    result = score_file(path, dataset, key, f1=f1, prices=prices, fields=parse_fields(field or ()))
     if html:
         from longmemgen.reports.score_page import write_score
 

@@ -1,14 +1,13 @@
 """The lines of a run's files. The official tools' hypotheses and judged files read as the same record."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.corpus.records import Record
-from longmemgen.evaluate.gold import Gold
 from longmemgen.formats.files import read_records
 
 # What decides a result: the dataset's hash, the system, the budget, the models and their prompts.
@@ -74,21 +73,6 @@ class Response(RunLine):
     hypothesis: str | None = None
     autoeval_label: Label | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_other_tools(cls, line: dict[str, Any]) -> dict[str, Any]:
-        line = dict(line)
-        if "hypothesis" not in line and "autoeval_label" not in line:
-            raise ValueError(f"no hypothesis or autoeval_label; it has {', '.join(list(line)[:12])[:200]}")
-        if isinstance(line.get("autoeval_label"), bool | int | str):
-            line["autoeval_label"] = {"label": line["autoeval_label"]}
-        usage = line.get("usage") or line.get("tokens")
-        if "spent" not in line and isinstance(usage, dict):
-            counts = usage.get("prompt_tokens"), usage.get("completion_tokens")
-            if all(isinstance(count, int) for count in counts):
-                line["spent"] = {"reader": {"prompt_tokens": counts[0], "output_tokens": counts[1]}}
-        return line
-
     @property
     def verdict(self) -> bool | None:
         return self.autoeval_label.label if self.autoeval_label and not self.error else None
@@ -113,23 +97,3 @@ def parse_line(place: str, line: dict[str, Any], shape: type[L]) -> L:
 
 def read_lines(path: Path, shape: type[L]) -> Iterator[L]:
     return (parse_line(place, line, shape) for place, line in read_records(path))
-
-
-def read_responses(path: Path, golds: Sequence[Gold]) -> dict[str, Response]:
-    """Read hypotheses or verdicts, by the dataset's ids. A blind question also goes by its real id."""
-    ids = {gold.real_id: gold.question_id for gold in golds} | {g.question_id: g.question_id for g in golds}
-    responses: dict[str, Response] = {}
-    for place, line in read_records(path):
-        response = parse_line(place, line, Response)
-        known = ids.get(response.question_id) or ids.get(response.question_id.strip())
-        if known is None:
-            raise BadInput(
-                f"{place}: unknown question_id {response.question_id!r}; the dataset has no such question. "
-                "Name the dataset that was answered, or remove the line."
-            )
-        if known in responses:
-            raise BadInput(f"{place}: duplicate question_id {response.question_id!r}. Keep one line for it.")
-        responses[known] = response
-    if not responses:
-        raise BadInput(f"{path} holds no answers. Give JSON Lines with question_id and hypothesis.")
-    return responses

@@ -1,12 +1,28 @@
-"""ShareGPT and UltraChat records, in the many forms that copies of them take."""
+"""Chats: ShareGPT and UltraChat in the many forms that copies take, preference pairs, and apps' exports."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
+from longmemgen.formats.files import Readable, read_values
+from longmemgen.formats.json_stream import END_OF_ARRAY, too_large
+
 MAX_CHAT_BYTES = 32 << 20
-TURN_FIELDS = ("conversations", "messages", "data", "conversation", "items")
-_ID_FIELDS = ("id", "conversation_id", "prompt_id")
+TURN_FIELDS = ("conversations", "messages", "data", "conversation", "items", "chat_messages")
+_ID_FIELDS = ("id", "conversation_id", "prompt_id", "uuid")
+_SPEAKER_FIELDS = ("from", "role", "sender", "author")
+_TEXT_FIELDS = ("value", "content", "text", "parts")
+# What a model thought or was told, and the user never saw.
+_UNSEEN = (
+    *("thinking", "redacted_thinking", "reasoning", "thoughts", "reasoning_recap", "token_budget"),
+    *("user_editable_context", "model_editable_context"),
+)
+_TRANSCRIPT = re.compile(r"(?:^|\n\n)(Human|Assistant): ")
+_SCRAPED = re.compile(
+    r'\s*<div class="markdown|\s*<(?:div|p|span|ol|ul|pre|h[1-6]|table)\b.*</\w+>\s*\Z', re.DOTALL
+)
 _ROLES = {
     **dict.fromkeys(("user", "human", "prompter"), "user"),
     **dict.fromkeys(("assistant", "gpt", "chatgpt", "bing", "bard", "bot", "model", "ai"), "assistant"),
@@ -29,23 +45,88 @@ class Chat:
     repairs: frozenset[str]
 
 
-def read_chat(record: dict[str, Any]) -> Chat:
+def chat_records(file: Readable) -> Iterator[tuple[str, object]]:
+    """A file's records. Messages that stand alone in it, one after another, are one chat."""
+    loose: list[object] = []
+    size = 0
+    for place, value in read_values(file, max_bytes=MAX_CHAT_BYTES, lists=True):
+        if _is_message(value):
+            loose.append(value)
+            if (size := size + len(str(value))) > MAX_CHAT_BYTES:
+                raise too_large(f"{file}, as one chat,", MAX_CHAT_BYTES)
+            continue
+        if loose:
+            yield str(file), loose
+            loose, size = [], 0
+        if value is not END_OF_ARRAY:
+            yield place, value
+    if loose:
+        yield str(file), loose
+
+
+def read_chat(value: object) -> Chat:
     """Raises Unusable."""
-    record = _lower_keys(record)
-    listed = next((record[name] for name in TURN_FIELDS if isinstance(record.get(name), list)), None)
-    if listed is None:
-        raise Malformed("no list of turns")
-    if all(isinstance(turn, str | None) for turn in listed):
-        spoken = list(zip(cycle(("user", "assistant")), map(_text, listed)))
-    else:
-        spoken = [pair for turn in listed for pair in _spoken(turn)]
+    record = _lower_keys(value) if isinstance(value, dict) else {"messages": value}
+    spoken = _all_spoken(record)
     turns, repairs = _alternating(spoken)
     if not turns:
         raise Unusable("no user turn with a reply")
-    if any(turn["content"].startswith('<div class="markdown') for turn in turns):
+    if any(_SCRAPED.match(turn["content"]) for turn in turns[1::2]):
         raise Unusable("scraped HTML instead of text")
     name = next((record[name] for name in _ID_FIELDS if type(record.get(name)) in (str, int)), "")
     return Chat(str(name).strip() or None, turns, frozenset(repairs))
+
+
+def _is_message(value: object) -> bool:
+    turn = _lower_keys(value) if isinstance(value, dict) else {}
+    speaker = _first(turn, _SPEAKER_FIELDS)
+    whole = any(isinstance(turn.get(name), list) for name in TURN_FIELDS)
+    return isinstance(speaker, str) and not whole and (speaker.lower() in (*_ROLES, "tool"))
+
+
+def _all_spoken(record: dict[str, Any]) -> list[tuple[str, str]]:
+    if isinstance(record.get("mapping"), dict):
+        return _listed(_shown_branch(record["mapping"], record.get("current_node")))
+    listed = next((record[name] for name in TURN_FIELDS if isinstance(record.get(name), list)), None)
+    if "chosen" not in record:
+        if listed is None:
+            raise Malformed("no list of turns")
+        return _listed(listed)
+    # A preference pair. `chosen` is the better reply, or the whole chat that ends in it.
+    asked = _said(listed or _first(record, ("prompt", "question", "instruction", "input")), "user")
+    chosen = _said(record["chosen"], "assistant")
+    if any(role == "user" for role, _ in chosen):
+        return chosen
+    return asked if asked and asked[-1][0] == "assistant" else asked + chosen
+
+
+def _said(value: object, role: str) -> list[tuple[str, str]]:
+    if not isinstance(value, str):
+        return _listed(value if isinstance(value, list) else [] if value is None else [value])
+    opening, *rest = _TRANSCRIPT.split(value)
+    if opening.strip():
+        return [(role, value)]
+    return [(_ROLES[name.lower()], text) for name, text in zip(rest[::2], rest[1::2], strict=True)]
+
+
+def _listed(listed: list[Any]) -> list[tuple[str, str]]:
+    if all(isinstance(turn, str | None) for turn in listed):
+        return list(zip(cycle(("user", "assistant")), map(_text, listed)))
+    return [pair for turn in listed for pair in _spoken(turn)]
+
+
+def _shown_branch(mapping: dict[str, Any], last: object) -> list[Any]:
+    """ChatGPT exports a tree, with every edited and regenerated turn. The chat is the path to `last`."""
+    nodes = {name: node for name, node in mapping.items() if isinstance(node, dict)}
+    name, messages = str(last or next(reversed(nodes), "")), []
+    while node := nodes.pop(name, None):
+        messages.append(node.get("message"))
+        name = str(node.get("parent"))
+    return [message for message in reversed(messages) if message]
+
+
+def _first(record: dict[str, Any], names: tuple[str, ...]) -> Any:
+    return next((record[name] for name in names if record.get(name) not in (None, [])), None)
 
 
 def _lower_keys(record: dict[str, Any]) -> dict[str, Any]:
@@ -56,24 +137,32 @@ def _spoken(turn: object) -> list[tuple[str, str]]:
     if not isinstance(turn, dict):
         raise Malformed("a turn that is not an object")
     turn = _lower_keys(turn)
-    speaker = turn.get("from", turn.get("role"))
+    speaker = _first(turn, _SPEAKER_FIELDS)
+    if isinstance(speaker, dict):
+        speaker = speaker.get("role")
     if speaker is None and "human" in turn:  # a whole round in one object
         return [("user", _text(turn["human"])), ("assistant", _text(turn.get("assistant")))]
     if not isinstance(speaker, str):
         raise Malformed("a turn with no `from` or `role`")
     role = _ROLES.get(speaker.strip().lower())
-    if role is None or turn.get("tool_calls"):
+    if role is None or turn.get("tool_calls") or turn.get("recipient", "all") != "all":
         raise Unusable("a tool call or an unknown role")
-    return [(role, _text(turn.get("value", turn.get("content", turn.get("text")))))]
+    return [(role, _text(_first(turn, _TEXT_FIELDS)))]
 
 
-def _text(content: object) -> str:
-    if isinstance(content, list):
-        texts = [part.get("text") if isinstance(part, dict) else part for part in content]
-        if all(isinstance(text, str) for text in texts):
-            return "\n".join(map(str, texts))
-    elif isinstance(content, str | int | float | None):
+def _text(content: object, depth: int = 0) -> str:
+    """A text, or parts that are all text."""
+    if isinstance(content, str | int | float | None):
         return "" if content is None else str(content)
+    if isinstance(content, list) and depth < 4:
+        return "\n".join(filter(None, (_text(part, depth + 1) for part in content)))
+    if isinstance(content, dict) and depth < 4:
+        part = _lower_keys(content)
+        kind = str(_first(part, ("type", "content_type")) or "text").lower()
+        if kind in _UNSEEN:
+            return ""
+        if kind.endswith("text") and any(name in part for name in _TEXT_FIELDS):
+            return _text(_first(part, _TEXT_FIELDS), depth + 1)
     raise Unusable("a turn that is not text")
 
 

@@ -24,7 +24,7 @@ from typing import IO, Any, Literal, Protocol
 import orjson
 
 from longmemgen.corpus.errors import BadInput
-from longmemgen.formats.json_stream import json_values
+from longmemgen.formats.json_stream import json_values, too_large
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -91,20 +91,24 @@ def read_records(
     path: Readable, *, max_bytes: int = MAX_RECORD_BYTES
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Stream the objects of a JSON, JSON Lines or Parquet file, each with its place for messages."""
+    for place, record in read_values(path, max_bytes=max_bytes):
+        if not isinstance(record, dict):
+            found = "a list" if isinstance(record, list) else repr(record)[:30]
+            raise BadInput(f"{place}: expected an object, found {found}. Write each record in braces.")
+        yield place, record
+
+
+def read_values(path: Readable, *, max_bytes: int, lists: bool = False) -> Iterator[tuple[str, Any]]:
+    """With `lists`, the file may hold one array after another, and `json_values` marks the end of each."""
     with _unpacked(path) as stream:
         head = stream.peek(512)[:512]
         for magic, complaint in _NOT_DATA.items():
             if head.lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff").startswith(magic):  # past any BOM
                 raise BadInput(f"{path} {complaint}.")
         if head.startswith(b"PAR1"):
-            records = _parquet_rows(stream, str(path), max_bytes)
+            yield from _parquet_rows(stream, str(path), max_bytes)
         else:
-            records = json_values(_as_utf8(stream), str(path), max_bytes)
-        for place, record in records:
-            if not isinstance(record, dict):
-                found = "a list" if isinstance(record, list) else repr(record)[:30]
-                raise BadInput(f"{place}: expected an object, found {found}. Write each record in braces.")
-            yield place, record
+            yield from json_values(_as_utf8(stream), str(path), max_bytes, lists=lists)
 
 
 def _parquet_rows(stream: Any, name: str, max_bytes: int) -> Iterator[tuple[str, Any]]:
@@ -123,11 +127,12 @@ def _parquet_rows(stream: Any, name: str, max_bytes: int) -> Iterator[tuple[str,
             for at in range(table.num_row_groups):
                 group = table.metadata.row_group(at)
                 if group.total_byte_size > max_bytes * max(group.num_rows, 1):
-                    raise BadInput(
-                        f"{name}, row {number + 1} is larger than {max_bytes >> 20} MB, the limit for one "
-                        "record. Give smaller rows."
-                    )
+                    raise too_large(f"{name}, row {number + 1}", max_bytes)
                 for batch in table.iter_batches(_batch_rows(group), row_groups=[at], use_threads=False):
+                    # One large row can hide among small ones, or in a dictionary.
+                    for row in range(len(batch)) if batch.nbytes > max_bytes else ():
+                        if batch.slice(row, 1).nbytes > max_bytes:
+                            raise too_large(f"{name}, row {number + row + 1}", max_bytes)
                     for row in batch.to_pylist():
                         number += 1
                         yield f"{name}, row {number}", row

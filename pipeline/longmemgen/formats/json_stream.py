@@ -15,20 +15,47 @@ import orjson
 from longmemgen.corpus.errors import BadInput
 
 _CHUNK = 1 << 20
+_LARGE = 8 << 20  # past this, a value is measured before it is parsed
 _SPACE = re.compile(rb"(?:[ \t\r\n]+|\xef\xbb\xbf)*")  # files joined with `cat` keep their byte-order marks
 _OPENING = re.compile(rb'\{\s{0,200}"\w{1,64}"')
 _ESCAPE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w))")
+_MARKS = bytes({"[": 1, "{": 1, "]": 255, "}": 255, '"': 2}.get(chr(code), 0) for code in range(256))
 _LENIENT = json.JSONDecoder()
 
 
-def json_values(stream: IO[bytes], name: str, max_bytes: int) -> Iterator[tuple[str, Any]]:
-    """Each value with its place for messages. Memory follows the largest value, not the stream."""
+END_OF_ARRAY = object()
+
+
+def too_large(place: str, max_bytes: int) -> BadInput:
+    return BadInput(
+        f"{place} is larger than {max_bytes >> 20} MB, the limit for one record. Give smaller records, in an "
+        "array or one a line."
+    )
+
+
+def json_values(
+    stream: IO[bytes], name: str, max_bytes: int, *, lists: bool = False
+) -> Iterator[tuple[str, Any]]:
+    """Each value with its place for messages. Memory follows the largest value, not the stream.
+
+    With `lists`, the first array ends in END_OF_ARRAY, and any values after it are given whole.
+    """
     cursor = _Cursor(stream, max_bytes)
-    if cursor.peek() != b"[":
-        while cursor.peek():
-            place = f"{name}, line {cursor.line}"
-            yield place, cursor.value(place)
-        return
+    if cursor.peek() == b"[":
+        yield from _elements(cursor, name)
+        if lists:
+            yield name, END_OF_ARRAY
+        elif cursor.peek():
+            raise BadInput(
+                f"{name}, line {cursor.line}: not valid JSON (more follows the array). "
+                "Give one array of objects, or one object a line."
+            )
+    while cursor.peek():
+        place = f"{name}, line {cursor.line}"
+        yield place, cursor.value(place)
+
+
+def _elements(cursor: "_Cursor", name: str) -> Iterator[tuple[str, Any]]:
     cursor.advance(1)
     number = 0
     while cursor.peek() not in (b"]", b""):
@@ -42,11 +69,6 @@ def json_values(stream: IO[bytes], name: str, max_bytes: int) -> Iterator[tuple[
     if not cursor.peek():
         raise BadInput(f"{name} is cut short after record {number}: the array never ends. Fetch it again.")
     cursor.advance(1)
-    if cursor.peek():
-        raise BadInput(
-            f"{name}, line {cursor.line}: not valid JSON (more follows the array). "
-            "Give one array of objects, or one object a line."
-        )
 
 
 class _Cursor:
@@ -79,11 +101,31 @@ class _Cursor:
                 self._window = max(size + size // 4 + 4096, self._window * 7 // 8)
                 return value
             if self._window == self._max_bytes:
-                raise BadInput(
-                    f"{place} is larger than {self._max_bytes >> 20} MB, the limit for one record. "
-                    "Give an array of smaller records, or one a line."
-                )
+                raise too_large(place, self._max_bytes)
             self._window *= 4
+            if self._window > _LARGE:
+                self._window = max(self._window // 2, self._measure(place))
+
+    def _measure(self, place: str) -> int:
+        """Where the brackets of this value close. Parsing takes many times a value's size in memory."""
+        import numpy as np
+
+        start = depth = quotes = 0
+        while start < self._max_bytes:
+            self._fill(start + _CHUNK + 1)
+            if not (chunk := self._buffer[start : start + _CHUNK]):
+                return start
+            chunk = chunk.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
+            codes = np.frombuffer(chunk.translate(_MARKS), np.int8)
+            places = np.flatnonzero(codes)
+            marks = codes[places]
+            counted = quotes + np.cumsum(marks == 2)
+            depths = depth + np.cumsum(np.where((marks == 2) | (counted % 2 == 1), 0, marks))
+            if len(closed := places[(depths <= 0) & (counted % 2 == 0)]):
+                return start + int(closed[0]) + 1
+            depth, quotes = (int(depths[-1]), int(counted[-1])) if len(places) else (depth, quotes)
+            start += len(chunk) + chunk.endswith(b"\\")
+        raise too_large(place, self._max_bytes)
 
     def _fill(self, size: int) -> None:
         while len(self._buffer) < size and (chunk := self._stream.read(_CHUNK)):

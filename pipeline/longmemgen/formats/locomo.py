@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
 from longmemgen.corpus import ids
 from longmemgen.corpus.errors import BadInput, describe
@@ -17,6 +17,12 @@ from longmemgen.text.dates import format_stamp, parse_stamp
 ADVERSARIAL = "adversarial"
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop", 5: ADVERSARIAL}
 _UNANSWERABLE = "The conversations do not say this."
+_ALSO = " is also acceptable."  # as LongMemEval words a second answer, which judges then accept
+_REFUSAL = re.compile(
+    r"\W*(?:not (?:mentioned|answerable|available|stated)|no (?:information|answer)|unanswerable|unknown"
+    r"|undefined|n/a\b|i don.t know|the conversations? do)",
+    re.IGNORECASE,
+)
 _POINTER = re.compile(r"D:?\s*(\d{1,9})\s*:\s*(\d{1,9})", re.IGNORECASE)
 
 T = TypeVar("T")
@@ -27,22 +33,39 @@ class _Shape(BaseModel):
 
 
 class _Turn(_Shape):
+    model_config = ConfigDict(extra="allow")
+
     speaker: str
     dia_id: str
-    text: str
-    blip_caption: str | None = None
+    text: str = Field(validation_alias=AliasChoices("text", "clean_text"))
 
     def content(self) -> str:
-        photo = f" [shares an image: {self.blip_caption}]" if self.blip_caption else ""
-        return f"{self.speaker}: {self.text}{photo}"
+        """A caption is under the name of whichever model wrote it."""
+        extra = (self.model_extra or {}).items()
+        captions = [value for key, value in extra if key.lower().rstrip("s").endswith("caption")]
+        texts = (each for value in captions for each in (value if isinstance(value, list) else [value]))
+        photos = (f" [shares an image: {text}]" for text in texts if text and isinstance(text, str))
+        return f"{self.speaker}: {self.text}{''.join(dict.fromkeys(photos))}"
 
 
 class _Question(_Shape):
     question: str
     category: int
-    answer: str | None = None
+    id: str | None = Field(None, validation_alias=AliasChoices("question_id", "qa_id", "qid", "id"))
+    answer: list[str] = Field([], validation_alias=AliasChoices("answer", "answers"))  # any one is right
     adversarial_answer: str | None = None
     evidence: list[str] = []
+
+    @property
+    def abstention(self) -> bool:
+        """Two questions of category 5 have a real answer. Some copies fill in a refusal, or the trap."""
+        real = (each != self.adversarial_answer and not _REFUSAL.match(each) for each in self.answer)
+        return CATEGORIES[self.category] == ADVERSARIAL and not any(real)
+
+    @field_validator("answer", "evidence", mode="before")
+    @classmethod
+    def _as_list(cls, value: object) -> object:
+        return value if isinstance(value, list) else [] if value in (None, "") else [value]
 
     @field_validator("category")
     @classmethod
@@ -84,8 +107,10 @@ class Faults:
 def read_locomo(path: Path, faults: Faults) -> Iterator[dict[str, Any]]:
     """Give one LongMemEval record for each question."""
     names: set[str] = set()
+    taken: set[str] = set()
     for place, record in read_records(path):
-        sample = _validated(_Sample, record, place)
+        # The first release has the sessions beside `qa`.
+        sample = _validated(_Sample, {"conversation": record, **record}, place)
         name = sample.sample_id or f"conv-{len(names) + 1}"
         if name in names:
             raise BadInput(f"{place}: sample_id {name!r} occurs twice. Rename or remove one.")
@@ -93,9 +118,13 @@ def read_locomo(path: Path, faults: Faults) -> Iterator[dict[str, Any]]:
         sessions = _sessions(sample.conversation, name, place)
         turns = {_spelled(turn.dia_id): turn for session in sessions for turn in session.turns}
         for number, question in enumerate(sample.qa):
-            question_id = ids.question_id(
-                f"{name}_q{number + 1}", abstention=CATEGORIES[question.category] == ADVERSARIAL
-            )
+            stem = question.id or f"{name}_q{number + 1}"
+            if stem in taken:  # numbered within its conversation
+                stem = f"{name}_{stem}"
+            if stem in taken:
+                raise BadInput(f"{place}, qa.{number}: the id {question.id!r} occurs twice. Rename one.")
+            taken.add(stem)
+            question_id = ids.question_id(stem, abstention=question.abstention)
             yield {
                 "question_id": question_id,
                 "question_type": CATEGORIES[question.category],
@@ -156,11 +185,19 @@ def _evidence(question_id: str, pointers: list[str], turns: dict[str, _Turn], fa
 
 def _answer(question: _Question, place: str) -> str:
     # `adversarial_answer` is the trap, never the gold.
-    if CATEGORIES[question.category] == ADVERSARIAL:
-        return f"{question.answer.rstrip('.')}. {_UNANSWERABLE}" if question.answer else _UNANSWERABLE
-    if question.answer is None:
+    if question.abstention:
+        return _UNANSWERABLE
+    if not question.answer:
         raise BadInput(f"{place} has no answer. Add one, or put the question in category 5.")
-    return question.answer
+    first, *others = dict.fromkeys(question.answer)
+    return first + "".join(f"\n{other}{_ALSO}" for other in others)
+
+
+def accepted_answers(gold: str) -> list[str]:
+    """The answers that a converted gold holds."""
+    first, *others = gold.split("\n")
+    listed = all(other.endswith(_ALSO) for other in others)
+    return [first, *(other.removesuffix(_ALSO) for other in others)] if listed else [gold]
 
 
 def _haystack(sessions: list[_Session], evidence: set[str]) -> dict[str, Any]:

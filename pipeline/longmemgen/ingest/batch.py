@@ -49,6 +49,15 @@ class ImportReport:
         added = {"questions": self.questions - questions, "filler": self.filler.total() - sessions}
         self.sources.append({"format": form, "source": source, "revision": revision, **added})
 
+    def require_some(self) -> None:
+        """An import that can use none of its records has failed, unless the workspace holds them."""
+        held = any("already" in reason for reason in self.skipped)
+        if self.skipped and not (held or self.questions or self.filler):
+            reasons = (
+                f"{n:,}: {why} (first: {self.examples[why]})" for why, n in self.skipped.most_common(5)
+            )
+            raise BadInput(f"Nothing was imported. Skipped {'; '.join(reasons)}. Give another source.")
+
     def skip(self, reason: str, place: str) -> None:
         self.skipped[reason] += 1
         self.examples.setdefault(reason, place)

@@ -1,15 +1,15 @@
 """Import other people's datasets: LongMemEval, and chats such as ShareGPT and UltraChat."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from longmemgen.corpus import ids
 from longmemgen.corpus.errors import BadInput
-from longmemgen.formats.chats import MAX_CHAT_BYTES, TURN_FIELDS, Chat, Malformed, Unusable, read_chat
-from longmemgen.formats.files import Readable, read_records
+from longmemgen.formats.chats import TURN_FIELDS, Chat, Malformed, Unusable, chat_records, read_chat
 from longmemgen.formats.longmemeval import read_instances
 from longmemgen.ingest.batch import GENERATED_SOURCES, ImportPart, StagedImport
 from longmemgen.ingest.instances import add_instance
+from longmemgen.ingest.sampling import sampled
 from longmemgen.ingest.sources import ImportSource
 
 SHAREGPT_WARNING = (
@@ -47,10 +47,21 @@ def pool_name(typed: str) -> str:
 
 
 def add_chats(
-    batch: StagedImport, source: ImportSource, pool: str, limit: int | None, tick: Callable[[], None]
+    batch: StagedImport,
+    source: ImportSource,
+    pool: str,
+    limit: int | None,
+    seed: int | None,
+    tick: Callable[[], None],
 ) -> int:
-    """Stage the first `limit` usable chats. Those that the workspace holds count, so a rerun adds none."""
-    chats = (chat for file in source.data_files() for chat in _chats(batch, file, tick))
+    """Stage `limit` usable chats: the first, or a sample by `seed`. Those that the workspace holds count, so
+    a rerun adds none.
+    """
+    files = source.data_files()
+    if limit and seed is not None:
+        chats = sampled(files, limit, seed, lambda records: _chats(batch, source.typed, records, tick))
+    else:
+        chats = (chat for file in files for chat in _chats(batch, str(file), chat_records(file), tick))
     count = 0
     form = pool if pool in ids.BUILT_IN_SOURCES else "chats"
     with batch.report.crediting(form, source.name, source.revision):
@@ -62,9 +73,11 @@ def add_chats(
     return count
 
 
-def _chats(batch: StagedImport, file: Readable, tick: Callable[[], None]) -> Iterator[tuple[str, Chat]]:
+def _chats(
+    batch: StagedImport, file: str, records: Iterable[tuple[str, object]], tick: Callable[[], None]
+) -> Iterator[tuple[str, Chat]]:
     complaint, understood = f"{file} holds no chats", False
-    for number, (place, record) in enumerate(read_records(file, max_bytes=MAX_CHAT_BYTES), 1):
+    for number, (place, record) in enumerate(records, 1):
         tick()
         try:
             chat = read_chat(record)
@@ -72,7 +85,8 @@ def _chats(batch: StagedImport, file: Readable, tick: Callable[[], None]) -> Ite
             batch.report.skip(str(reason), place)
             understood |= not isinstance(reason, Malformed)
             if number == 1:
-                complaint = f"{place}: {reason}; it has {', '.join(record)[:200] or 'no fields'}"
+                fields = ", ".join(record)[:200] if isinstance(record, dict) else ""
+                complaint = f"{place}: {reason}; it has {fields or 'no fields'}"
             if not understood and number >= _PATIENCE:
                 break
             continue

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from longmemgen.text.words import split_words
+from longmemgen.text.words import search_terms
 
 Floats = NDArray[np.float64]
 
@@ -43,7 +43,7 @@ class TermCounter:
     """Keep one for a whole file. It remembers the texts that it has split, up to a fixed amount of memory."""
 
     def __init__(
-        self, split: Callable[[str], Iterable[str]] = split_words, first: Iterable[str] = ()
+        self, split: Callable[[str], Iterable[str]] = search_terms, first: Iterable[str] = ()
     ) -> None:
         """The terms of `first` get the lowest numbers, so that a caller can tell them from the rest."""
         self._split = split

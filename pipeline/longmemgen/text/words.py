@@ -27,6 +27,12 @@ LONG_OR_NUMBER = re.compile(r"\w{4,}|\d+")
 # Scripts without spaces are read a character at a time; "500Mbps" is two words.
 TOPICAL = re.compile(r"[\u3040-\u9fff]|\d{2,}|[^\W\d_\u3040-\u9fff]{2,}")
 
+# Thai, Lao, Burmese, Khmer, kana and Chinese characters.
+_WITHOUT_SPACES = re.compile(
+    "[\\u0e00-\\u0eff\\u1000-\\u109f\\u1780-\\u17ff\\u3005\\u3041-\\u30fa\\u30fc-\\u30ff\\u3400-\\u9fff"
+    "\\uf900-\\ufaff\\uff66-\\uff9f\\U00020000-\\U0003134f]+"
+)
+_WIDE_PUNCTUATION = re.compile("[\\u3001-\\u3003\\u3008-\\u301f\\u30fb\\uff01-\\uff0f\\uff1a-\\uff1f]")
 _PLAIN_ASCII = {code: chr(code).lower() if PLAIN.match(chr(code)) else " " for code in range(128)}
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ied|ings?|ed|es|e|y|(?<![su])s)$")
 _FUNCTION_WORDS = frozenset(
@@ -67,6 +73,19 @@ def split_words(text: str, pattern: re.Pattern[str] = PLAIN, skip: Container[str
     fast = pattern is PLAIN and text.isascii()
     found = text.translate(_PLAIN_ASCII).split() if fast else pattern.findall(text.lower())
     return [word for word in found if word not in skip] if skip else found
+
+
+def search_terms(text: str) -> list[str]:
+    """The words of a text. A script without spaces gives each character and each pair of neighbours."""
+    if text.isascii() or not (runs := _WITHOUT_SPACES.findall(text)):
+        return split_words(text)
+    grams = [run[at : at + size] for run in runs for size in (1, 2) for at in range(len(run) - size + 1)]
+    return split_words(_WITHOUT_SPACES.sub(" ", text)) + grams
+
+
+def spaced(text: str) -> str:
+    """The text with each character of a script without spaces as a word, and without its punctuation."""
+    return _WITHOUT_SPACES.sub(lambda run: f" {' '.join(run[0])} ", _WIDE_PUNCTUATION.sub(" ", text))
 
 
 def words(text: str) -> list[str]:

@@ -58,6 +58,11 @@ def connect(path: Path, *, durable: bool = True) -> sqlite3.Connection:
             db.executescript(_SCHEMA)
         db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
     except sqlite3.DatabaseError as error:
+        if isinstance(error, sqlite3.OperationalError):  # the disk's fault or a lock's, not the file's
+            raise BadInput(
+                f"{path} cannot be opened ({error}). Free space on its disk, check that its folder can be "
+                "written, and run the command again; what was saved before is kept."
+            ) from None
         raise BadInput(f"{path} cannot be opened as a store ({error}). Restore it from a copy.") from None
     return db
 

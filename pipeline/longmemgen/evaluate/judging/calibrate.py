@@ -17,7 +17,8 @@ from longmemgen.corpus.statistics import cohen_kappa
 from longmemgen.evaluate.gold import Gold, read_gold
 from longmemgen.evaluate.judging.judge import Judge, Judgement
 from longmemgen.evaluate.judging.variants import VARIANTS, Variant, half_remembered, variants_of
-from longmemgen.evaluate.records import Response, read_responses
+from longmemgen.evaluate.records import Response
+from longmemgen.evaluate.results import read_responses
 from longmemgen.evaluate.runs import RunFolder, stage_file
 from longmemgen.evaluate.scoring.stats import Rate
 from longmemgen.formats.files import whole_or_absent

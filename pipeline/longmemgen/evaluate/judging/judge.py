@@ -12,7 +12,8 @@ from longmemgen.corpus.hashing import digest
 from longmemgen.evaluate.gold import Gold
 from longmemgen.evaluate.journal import open_journal
 from longmemgen.evaluate.models import Connection, ModelChoice
-from longmemgen.evaluate.records import Label, Response, Setup, Spent, read_responses
+from longmemgen.evaluate.records import Label, Response, Setup, Spent
+from longmemgen.evaluate.results import read_responses
 from longmemgen.evaluate.runs import gold_for
 from longmemgen.llm.model import Ask, BadReply
 

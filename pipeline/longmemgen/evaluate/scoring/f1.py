@@ -7,7 +7,8 @@ from statistics import fmean
 import Stemmer
 
 from longmemgen.evaluate.gold import Gold
-from longmemgen.text.words import UNSPACED, split_words
+from longmemgen.formats.locomo import accepted_answers
+from longmemgen.text.words import UNSPACED, spaced, split_words
 
 _DROPPED = frozenset({"a", "an", "the", "and"})
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -15,7 +16,10 @@ _STEMMER = Stemmer.Stemmer("porter")
 
 
 def token_f1(gold: Gold, hypothesis: str) -> float:
-    answer = gold.answer or ""
+    return max(_by_type(gold, answer, hypothesis) for answer in accepted_answers(gold.answer or ""))
+
+
+def _by_type(gold: Gold, answer: str, hypothesis: str) -> float:
     if gold.question_type == "open-domain":  # its answers give a reason after a semicolon
         answer = answer.split(";")[0]
     if gold.question_type == "multi-hop":  # its answers are lists, and each part counts alone
@@ -32,5 +36,5 @@ def _f1(answer: str, guess: str) -> float:
 
 def _stems(text: str) -> Counter[str]:
     return Counter(
-        _STEMMER.stemWords(split_words(text.lower().translate(_NO_PUNCTUATION), UNSPACED, _DROPPED))
+        _STEMMER.stemWords(split_words(spaced(text).lower().translate(_NO_PUNCTUATION), UNSPACED, _DROPPED))
     )

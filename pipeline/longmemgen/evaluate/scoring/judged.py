@@ -9,11 +9,15 @@ import polars as pl
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.records import QUESTION_TYPES
 from longmemgen.evaluate.gold import Gold, file_hash
-from longmemgen.evaluate.records import Response, read_responses
+from longmemgen.evaluate.records import Response
+from longmemgen.evaluate.results import is_error_message, read_responses
 from longmemgen.evaluate.runs import gold_for
 from longmemgen.evaluate.scoring.recall import evidence_shown
 from longmemgen.evaluate.scoring.stats import Rate
 from longmemgen.formats.locomo import CATEGORIES
+from longmemgen.formats.result_files import Fields
+
+_NO_VERDICTS = "Run `longmemgen judge` on it first, or name its column with `score --field verdict=NAME`."
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class JudgedRun:
     golds: Sequence[Gold]
     responses: Mapping[str, Response]
     dataset: Path | None = None  # where `golds` were read, if not from the run
+    notes: Sequence[str] = ()  # from reading the file
 
     @property
     def has_verdicts(self) -> bool:
@@ -34,6 +39,13 @@ class JudgedRun:
         rows = [(g.question_type, g.abstention, bool(r and r.verdict), _cause(g, r)) for g, r in pairs]
         return pl.DataFrame(
             rows, {"type": str, "abstention": bool, "correct": bool, "cause": str}, orient="row"
+        )
+
+    def answered(self) -> Rate:
+        """Accuracy without the questions that have no line, no verdict, or an error message for an answer."""
+        lines = (each for each in self.responses.values() if not is_error_message(each))
+        return Rate.of(
+            pl.Series([each.verdict for each in lines if each.verdict is not None], dtype=pl.Boolean)
         )
 
     def missing(self) -> list[str]:
@@ -61,7 +73,7 @@ class JudgedRun:
         ]
         if self.dataset and "dataset" in setup and file_hash(self.dataset) not in setup["dataset"]:
             messages.append(f"The run was made on a dataset with another hash than {self.dataset}.")
-        return messages
+        return [*self.notes, *messages]
 
 
 def accuracy(outcomes: pl.DataFrame) -> Rate:
@@ -85,7 +97,12 @@ def _cause(gold: Gold, response: Response | None) -> str:
 
 
 def read_judged(
-    paths: Sequence[Path], dataset: Path | None, key: Path | None, *, need_verdicts: bool = True
+    paths: Sequence[Path],
+    dataset: Path | None,
+    key: Path | None,
+    *,
+    need_verdicts: bool = True,
+    fields: Fields | None = None,
 ) -> list[JudgedRun]:
     """Read files of verdicts on the same questions: the dataset's, or else those of their runs."""
     sets = [gold_for(path, dataset, key) for path in (paths[:1] if dataset else paths)]
@@ -94,10 +111,11 @@ def read_judged(
     for number, path in enumerate(paths):
         own = sets[0 if dataset else number]
         real = {gold.question_id: gold.real_id for gold in own}
-        found = {real[name]: response for name, response in read_responses(path, own).items()}
+        notes: list[str] = []
+        found = {real[name]: each for name, each in read_responses(path, own, fields, notes).items()}
         # By real id, since two blind builds give one question different opaque ids.
         responses = {gold.question_id: found[gold.real_id] for gold in golds if gold.real_id in found}
-        runs.append(JudgedRun(golds, responses, dataset))
+        runs.append(JudgedRun(golds, responses, dataset, notes))
         if need_verdicts and not runs[-1].has_verdicts:
-            raise BadInput(f"{path} has no autoeval_label on any line. Run `longmemgen judge` on it first.")
+            raise BadInput(" ".join([f"{path} has no autoeval_label on any line.", *notes, _NO_VERDICTS]))
     return runs

@@ -7,7 +7,8 @@ from typing import Any
 
 from longmemgen.corpus.errors import BadInput
 from longmemgen.evaluate.gold import require_answers
-from longmemgen.evaluate.records import RunLine, read_lines, read_responses
+from longmemgen.evaluate.records import RunLine, read_lines
+from longmemgen.evaluate.results import read_responses
 from longmemgen.evaluate.runs import RunFile, RunFolder
 from longmemgen.evaluate.scoring.judged import JudgedRun
 from longmemgen.evaluate.scoring.recall import recall_figures

@@ -13,6 +13,7 @@ from longmemgen.evaluate.scoring.judged import JudgedRun, accuracy, by_type, rea
 from longmemgen.evaluate.scoring.recall import recall_figures
 from longmemgen.evaluate.scoring.stats import mean_of_rates
 from longmemgen.formats.locomo import ADVERSARIAL
+from longmemgen.formats.result_files import Fields
 
 
 def scored_file(source: Path, *, f1: bool) -> Path:
@@ -21,10 +22,18 @@ def scored_file(source: Path, *, f1: bool) -> Path:
 
 
 def score_file(
-    path: Path, dataset: Path | None, key: Path | None, *, f1: bool, prices: Prices | None
+    path: Path,
+    dataset: Path | None,
+    key: Path | None,
+    *,
+    f1: bool,
+    prices: Prices | None,
+    fields: Fields | None = None,
 ) -> dict[str, Any]:
-    (judged,) = read_judged([path], dataset, key, need_verdicts=not f1)
-    result = score(judged, prices) if judged.has_verdicts else unjudged(judged)
+    (judged,) = read_judged([path], dataset, key, need_verdicts=not f1, fields=fields)
+    result = score(judged, prices) if judged.has_verdicts else unjudged(judged, prices)
+    if prices and "reader" not in result["tokens"]:
+        result["warnings"].append(f"Prices were given, but {path} has no token counts, so there is no cost.")
     return result | ({"f1": score_f1(judged)} if f1 else {})
 
 
@@ -38,6 +47,7 @@ def score(judged: JudgedRun, prices: Prices | None = None) -> dict[str, Any]:
     causes = ("retrieval", "reading", "no_verdict", "unknown")
     return {
         **accuracy(table).as_accuracy(),
+        "answered": judged.answered().as_accuracy(),
         "by_type": {name: rate.as_accuracy() for name, rate in types.items()},
         "mean_of_types": {"types": len(types), "total": len(table), "accuracy": mean, "ci95": interval},
         **{name: accuracy(table.filter(kept)).as_accuracy() for name, kept in groups.items()},

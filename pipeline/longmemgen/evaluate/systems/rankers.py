@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from longmemgen.corpus.errors import LongmemgenError
 from longmemgen.text.bm25 import TermCounter, bm25
-from longmemgen.text.words import split_words
+from longmemgen.text.words import search_terms, split_words
 
 Search = Callable[[str], NDArray[np.float32]]
 
@@ -28,10 +28,10 @@ class Ranker(Protocol):
 
 
 class _Stems(dict[str, str]):
-    """Each word's English stem. Stop words and lone letters have an empty one."""
+    """Each word's English stem. Stop words and lone letters have an empty one; a Chinese word does not."""
 
     def __missing__(self, word: str) -> str:
-        stem = self[word] = _STEMMER.stemWord(word) if len(word) > 1 else ""
+        stem = self[word] = _STEMMER.stemWord(word) if len(word) > 1 or word >= "\u3400" else ""
         return stem
 
 
@@ -40,7 +40,7 @@ class BM25Ranker:
 
     def __init__(self) -> None:
         stem = _Stems.fromkeys(_STOP_WORDS, "").__getitem__
-        self._counter = TermCounter(lambda text: filter(None, map(stem, split_words(text))))
+        self._counter = TermCounter(lambda text: filter(None, map(stem, search_terms(text))))
 
     def index(self, keys: Sequence[str]) -> Search:
         counts = self._counter.count(keys)
