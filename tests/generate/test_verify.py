@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -6,6 +7,7 @@ from longmemgen.corpus.ready import cases
 from longmemgen.generate.plan import Order
 from longmemgen.shapes.derive import gold_answer
 from tests.generate.test_plan import decide, pending
+from tests.support.chat_server import ChatServer
 from tests.support.lives import generate, new_workspace
 from tests.support.writer import write
 
@@ -92,3 +94,49 @@ def test_a_checker_that_always_says_yes_fails_a_two_way_pair(tmp_path):
         pairs = [case for case in cases(store) if case.question.record.twin]
     assert {gold_answer(case.question.record) for case in pairs} == {"Yes", "No"}
     assert not any(case.verification.reached or case.verification.guessed for case in pairs)
+
+
+def test_verify_finds_wrong_gold_and_guessable_questions_in_any_file(run, tmp_path):
+    def instance(name, question, answer, said):
+        sessions = [[{"role": "user", "content": text}] for text in (said, "FILLER")]
+        return {
+            "question_id": name,
+            "question_type": "single-session-user",
+            "question": question,
+            "answer": answer,
+            "question_date": "2023/05/20 (Sat) 10:00",
+            "haystack_session_ids": ["answer_1", "other"],
+            "haystack_dates": ["2023/05/01 (Mon) 10:00", "2023/05/02 (Tue) 10:00"],
+            "haystack_sessions": sessions,
+            "answer_session_ids": ["answer_1"],
+        }
+
+    def checker(body):
+        shown = body["messages"][-1]["content"]
+        found = re.search(r"I have (\d+)", shown)
+        return {"answer": found[1] if found else "2" if "legs" in shown else None}
+
+    rows = [
+        instance("fair", "How many cats do I have?", 3, "I have 3 cats."),
+        instance("wrong", "How many dogs do I have?", "4", "I have 5 dogs."),
+        instance("obvious", "How many legs do I have?", "2", "I have 2 legs."),
+        instance("never_abs", "How many owls do I have?", "Never mentioned.", "I like cats."),
+    ]
+    (file := tmp_path / "d.json").write_text(json.dumps(rows))
+    with ChatServer(checker) as server:
+        command = (
+            "verify",
+            file,
+            "--calls",
+            tmp_path / "calls.db",
+            "--base-url",
+            server.url,
+            "--model",
+            server.model,
+        )
+        result, again = run(*command, "--json"), run(*command)
+    assert (result.code, len(server.requests)) == (1, 7)
+    assert [each["question_id"] for each in result.json["results"] if each["passed"]] == ["fair", "never_abs"]
+    assert "the checker said: 5" in again.out and "Right with no history: 1 of 3" in again.out
+    assert "FILLER" not in str(server.requests)
+    assert run("verify", file, "--calls", tmp_path / "other.db", "--batch", tmp_path / "batch").code == 3

@@ -20,13 +20,27 @@ from longmemgen.cli import (
     review,
     score,
     serve,
+    verify,
     workspace,
 )
 from longmemgen.cli.common import note, print_json, say
 from longmemgen.corpus.errors import LongmemgenError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (workspace, generate, serve, imports, review, build, audit, publish, evaluate, score, report):
+for module in (
+    workspace,
+    generate,
+    serve,
+    imports,
+    review,
+    build,
+    audit,
+    verify,
+    publish,
+    evaluate,
+    score,
+    report,
+):
     app.add_typer(module.app)
 
 

@@ -185,7 +185,7 @@ class Sketch:
             self.turning = self.start + (self.asked - self.start) * self.rng.randint(40, 75) // 100
         while len(self.scrambled) < count:
             on = self.free_day(max(self.start, self.turning - 90 * _DAY), self.turning)
-            told = {"after": self.turning, "before": self.turning + 120 * _DAY}
+            told: dict[str, Any] = {"after": self.turning, "before": self.turning + 120 * _DAY}
             self.scrambled.append(self.event(on=on, together=False, **told))
         return self.rng.sample(self.scrambled, count)
 

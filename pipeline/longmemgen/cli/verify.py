@@ -1,0 +1,90 @@
+"""`longmemgen verify`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from longmemgen.cli.batch import BatchOption, SubmitOption, through_batches
+from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, note, print_json, print_table, say
+from longmemgen.cli.model_options import (
+    BaseUrlOption,
+    ConcurrencyOption,
+    MaxCostOption,
+    MaxTokensOption,
+    ModelOption,
+    TimeoutOption,
+)
+
+app = typer.Typer()
+
+_SHOWN = 20
+
+
+@app.command()
+def verify(
+    file: Annotated[Path, typer.Argument(help="A dataset in LongMemEval's format, or a shared history.")],
+    key: Annotated[Path | None, typer.Option(help="A blind file's key. Default: the one beside it.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the first N questions.", metavar="N")] = None,
+    calls: Annotated[Path, typer.Option(help="Stores the calls, so that none is paid for twice.")] = Path(
+        "artifacts/verify/calls.db"
+    ),
+    base_url: BaseUrlOption = None,
+    model: ModelOption = None,
+    concurrency: ConcurrencyOption = None,
+    timeout: TimeoutOption = None,
+    max_tokens: MaxTokensOption = None,
+    max_cost: MaxCostOption = None,
+    batch: BatchOption = None,
+    batch_submit: SubmitOption = False,
+    workspace: Annotated[
+        Path, typer.Option(help="Whose longmemgen.toml and prompts to use.")
+    ] = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Have a model answer each question from its evidence, and with no history. Exits 1 if any fails."""
+    import asyncio
+    from itertools import islice
+
+    from longmemgen.generate.jobs import all_of
+    from longmemgen.generate.verify_file import read_questions, tally
+    from longmemgen.llm.client import open_client
+    from longmemgen.llm.model import Model
+    from longmemgen.llm.prompts import Prompts
+    from longmemgen.llm.settings import ClientSettings
+
+    limits = {"concurrency": concurrency, "timeout": timeout, "max_tokens": max_tokens, "max_cost": max_cost}
+    settings = ClientSettings.load(
+        workspace, role="checker", base_url=base_url, model=model, batch=batch, **limits
+    )
+    prompts, questions = Prompts.load(workspace), list(islice(read_questions(file, key), limit))
+
+    async def check() -> list[dict[str, Any]]:
+        async with open_client(settings, calls, note) as client:
+            return await all_of(each.check(Model(client, prompts)) for each in questions)
+        raise AssertionError  # a call without a result makes the client raise as it closes
+
+    results = through_batches(lambda: asyncio.run(check()), batch, batch_submit, as_json)
+    counts, failed = tally(results), [each for each in results if not each.get("passed")]
+    if as_json:
+        print_json({**counts, "model": settings.roles["checker"].model, "results": results})
+    else:
+        if failed:
+            rows: list[list[object]] = [
+                [each["question_id"], each["answer"][:80], _why(each)] for each in failed[:_SHOWN]
+            ]
+            print_table(["Question", "Gold", "Why it failed"], rows)
+        say(
+            f"{counts['passed']} of {counts['questions']} passed. Not reached from the evidence: "
+            f"{counts['not_reached']}. "
+            f"Right with no history: {counts['guessed']} of {counts['tried_without_history']}."
+            + " --json lists them all."
+            * (len(failed) > _SHOWN)
+        )
+    raise typer.Exit(1 if failed else 0)
+
+
+def _why(result: dict[str, Any]) -> str:
+    if "error" in result:
+        return str(result["error"])
+    return "right with no history" if result["reached"] else f"the checker said: {result['reply'][:120]}"
