@@ -28,7 +28,7 @@ from longmemgen.text.values import content_words
 
 MOST_QUESTIONS = 300
 _QUESTIONS_A_CHAPTER = 150
-_EVENTS_A_YEAR = 7
+_DAYS_AN_EVENT = 50
 _CHAT_AREAS = (
     40  # attributes that the person chats about. No thread is on one, so small talk touches no question.
 )
@@ -109,9 +109,10 @@ class LifePlan:
         end = context.settings.period[1]
         span = round(365 * context.settings.life_years)
         start = end - timedelta(days=span)
-        days = sorted(
-            start + timedelta(days=n) for n in rng.sample(range(10, span - 30), span * _EVENTS_A_YEAR // 365)
-        )
+        days = [
+            start + timedelta(days=n + rng.randrange(_DAYS_AN_EVENT))
+            for n in range(10, span - 70, _DAYS_AN_EVENT)
+        ]
         who = (traits(rng), cue("voices", rng), traits(rng) if self._friend else None)
         if not context.failed(self.name):
             yield self._saver(
