@@ -95,10 +95,15 @@ def _status_lines(found: dict[str, Any]) -> Iterator[str]:
 
     queues, rejections, tokens = found["queues"], found["rejections"], found["tokens"]
     yield f"{found['workspace']}: {found['attributes']} attributes, {found['backgrounds']:,} backgrounds"
+    if found["lives"]:
+        yield from block("Lives", found["lives"], {})
     yield from block("Questions ready to build", sum(found["questions"].values()), found["questions"])
     yield "  Of these, {:,} are abstention; {generated:,} generated, {imported:,} imported.".format(
         found["abstention"], **found["origins"]
     )
+    if found["shapes"]:
+        yield from block("With a computed answer", sum(found["shapes"].values()), found["shapes"])
+        yield f"  Of these, {found['verified']:,} are verified."
     yield from block("Filler sessions", sum(found["sessions"].values()), found["sessions"])
     if found["sessions"].keys() & {"tasks", "knowledge"}:
         yield f"  {_STAND_INS}"

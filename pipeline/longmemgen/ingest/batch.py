@@ -116,7 +116,7 @@ class StagedImport:
         self.seen.add_item(record, list(flags), recipe)
         if isinstance(record, Question):
             self.report.questions += 1
-        elif isinstance(record, Session) and record.question_id:
+        elif isinstance(record, Session) and record.is_evidence:
             self.report.evidence += 1
         elif isinstance(record, Session):
             self.report.filler[record.source] += 1

@@ -11,13 +11,16 @@ from pydantic import BaseModel, ValidationError
 from longmemgen.corpus import filler
 from longmemgen.corpus.decisions import Decision
 from longmemgen.corpus.errors import BadInput, describe
+from longmemgen.corpus.lives import Life
 from longmemgen.corpus.ontology import Ontology
-from longmemgen.corpus.records import Session
-from longmemgen.corpus.store import Content, Store
-from longmemgen.corpus.store.staging import RECORD_CLASSES
+from longmemgen.corpus.records import Question, Session
+from longmemgen.corpus.store import Store, contents
+from longmemgen.corpus.store.items import Content
+from longmemgen.corpus.store.staging import RECORD_CLASSES, parent_of
 from longmemgen.formats.files import read_records
 from longmemgen.ingest import snapshot
 from longmemgen.ingest.batch import IMPORTS_KEY, ImportPart, StagedImport
+from longmemgen.ingest.merge import Merge
 from longmemgen.ingest.snapshot import FillerRow, ItemRow, RejectRow, SnapshotManifest
 from longmemgen.ingest.sources import ImportSource
 
@@ -67,28 +70,45 @@ def fetch(source: ImportSource, folder: Path) -> SnapshotManifest:
 def add_snapshot(
     batch: StagedImport, folder: Path, manifest: SnapshotManifest, only: ImportPart | None = None
 ) -> None:
-    """Stage what the workspace lacks. An item that it holds keeps its own content and decisions."""
-    for place, row in _rows(folder, "items", ItemRow):
-        record = _valid(RECORD_CLASSES[row.kind], row.record, place)
-        is_filler = isinstance(record, Session) and record.question_id is None
-        if only and is_filler != (only == "filler"):
+    """Stage what the workspace lacks. An item that it holds keeps its own edits and decisions."""
+    merge = Merge((record for record, _ in _items(folder, only)), batch.seen)
+    added = set()
+    for record, row in _items(folder, only):
+        if record.id in merge.held:
+            if isinstance(record, Question | Life) or _is_filler(record):
+                what = "filler" if isinstance(record, Session) else row.kind
+                batch.report.skip(f"{what} already in the workspace", record.id)
             continue
-        parent = record.question_id if isinstance(record, Session) else None
-        if batch.seen.holds(record.id) or (parent and not batch.seen.staged_class(parent)):
-            if not parent and row.kind != "background":
-                batch.report.skip(
-                    f"{'filler' if is_filler else 'question'} already in the workspace", record.id
-                )
-        else:
-            batch.add_item(record, row.flags, row.recipe)
+        moved, parent = merge.record(record), parent_of(record)
+        if batch.seen.holds(moved.id) or (parent and parent not in added):
+            batch.report.skip("item whose id is taken, or whose question or life is missing", record.id)
+            continue
+        if moved.id != record.id and not parent:
+            batch.report.repaired["id taken by something else, replaced"] += 1
+        # A recipe names ids. Without one, `generate` leaves the item as it is.
+        batch.add_item(moved, row.flags, row.recipe if moved == record else "")
+        added.add(record.id)
     for place, decision in _rows(folder, "decisions", Decision):
-        if shape := batch.seen.staged_class(decision.item_id):
-            _check_edit(decision, shape, place)
-            batch.seen.add_decision(decision)
+        if decision.item_id in added and (shape := batch.seen.staged_class(merge.item_id(decision.item_id))):
+            batch.seen.add_decision(merge.decision(decision, _edit(decision, shape, place)))
+    batch.seen.note_staged()
+    batch.on_commit.append(merge.keep_verified)
     for _, each in _rows(folder, "filler", FillerRow) if only != "questions" else ():
         batch.restore_filler(each.id, each.source, each.group, [vars(turn) for turn in each.turns])
     rejects = [] if only else [row for _, row in _rows(folder, "rejects", RejectRow)]
     batch.on_commit.append(partial(_add_notes, manifest, rejects))
+
+
+def _items(folder: Path, only: ImportPart | None) -> Iterator[tuple[Content, ItemRow]]:
+    for place, row in _rows(folder, "items", ItemRow):
+        record = _valid(RECORD_CLASSES[row.kind], row.record, place)
+        if not only or _is_filler(record) == (only == "filler"):
+            yield record, row
+
+
+def _is_filler(record: Content) -> bool:
+    """A life's other sessions go with the life."""
+    return isinstance(record, Session) and not parent_of(record)
 
 
 def add_ontology(folder: Path, root: Path) -> None:
@@ -103,22 +123,24 @@ def _add_notes(manifest: SnapshotManifest, rejects: list[RejectRow], store: Stor
         if row.reject.id not in known and not store.find(row.reject.id):
             store.put_reject(row.reject, row.recipe)
     for key, value in manifest.meta.items():
-        if key not in (filler.PARTS_KEY, IMPORTS_KEY) and store.meta(key) is None:
+        if key not in (filler.PARTS_KEY, IMPORTS_KEY, contents.SECRET_KEY) and store.meta(key) is None:
             store.set_meta(key, value)
     ours = store.meta(IMPORTS_KEY, [])
     if theirs := [each.model_dump() for each in manifest.imports if each.model_dump() not in ours]:
         store.set_meta(IMPORTS_KEY, [*theirs, *ours])
 
 
-def _check_edit(decision: Decision, shape: type[Content], place: str) -> None:
+def _edit(decision: Decision, shape: type[Content], place: str) -> Content | None:
     """The store trusts an edit's body, so one that it could not read back must not get in."""
-    if decision.body is not None:
-        try:
-            edited = shape.model_validate_json(decision.body)
-        except ValidationError as error:
-            raise BadInput(f"{place}, body: {describe(error)}. Export the corpus again.") from None
-        if (edited.id, edited.content_hash()) != (decision.item_id, decision.body_hash):
-            raise BadInput(f"{place}: the edit does not match its item or hash. Export the corpus again.")
+    if decision.body is None:
+        return None
+    try:
+        edited = shape.model_validate_json(decision.body)
+    except ValidationError as error:
+        raise BadInput(f"{place}, body: {describe(error)}. Export the corpus again.") from None
+    if (edited.id, edited.content_hash()) != (decision.item_id, decision.body_hash):
+        raise BadInput(f"{place}: the edit does not match its item or hash. Export the corpus again.")
+    return edited
 
 
 def _rows(folder: Path, table: str, shape: type[M]) -> Iterator[tuple[str, M]]:

@@ -19,7 +19,7 @@ from longmemgen.ingest.batch import IMPORTS_KEY
 from longmemgen.ingest.folders import files_in
 
 MANIFEST = "corpus.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX, ONTOLOGY = "index", "ontology"
 
 # No step starts with a dot, so that no name leads out of the folder.
@@ -40,7 +40,7 @@ class ImportRecord(Record):
 
 class SnapshotManifest(Record):
     format: Literal["longmemgen-corpus"]
-    format_version: Literal[1]
+    format_version: Literal[1, 2]  # 2 added lives, chapters, threads and verifications
     counts: dict[str, int]
     imports: tuple[ImportRecord, ...]
     meta: dict[str, JsonValue]
@@ -48,7 +48,7 @@ class SnapshotManifest(Record):
 
 
 class ItemRow(Record):
-    kind: Literal["background", "question", "session"]
+    kind: Literal["background", "question", "session", "verification", "life", "chapter", "thread"]
     record: dict[str, Any]  # as drafted; edits are among the decisions
     flags: tuple[Flag, ...] = ()
     recipe: str = ""
@@ -73,7 +73,10 @@ class FillerRow(Record):
 
 @dataclass(frozen=True)
 class Selection:
-    """The part of a corpus to write. By default, all of it."""
+    """The part of a corpus to write. By default, all of it.
+
+    An item brings its verification, and its life with the life's chapters and threads.
+    """
 
     items: frozenset[str] | None = None  # without flags and rejects, which can quote other items
     filler: frozenset[str] | None = None
@@ -98,6 +101,7 @@ def write_snapshot(
         meta = contents.all_meta(store)
     meta.pop(filler.PARTS_KEY, None)
     imports = meta.pop(IMPORTS_KEY, [])
+    meta = meta if selection.meta is None else selection.meta
     for path in (workspace.root / ONTOLOGY).glob("[!.]*"):
         if path.suffix.lower() in (".yaml", ".yml"):
             (folder / ONTOLOGY).mkdir(exist_ok=True)
@@ -106,10 +110,10 @@ def write_snapshot(
         folder,
         SnapshotManifest(
             format="longmemgen-corpus",
-            format_version=1,
+            format_version=2,
             counts=counts,
             imports=imports,
-            meta=meta if selection.meta is None else selection.meta,
+            meta={key: value for key, value in meta.items() if key != contents.SECRET_KEY},
             files={},
         ),
     )
@@ -133,8 +137,11 @@ def table_path(folder: Path, name: str) -> Path:
 
 
 def _items(store: Store, selection: Selection) -> Iterator[object]:
-    for item_id, name, draft, flags, recipe in contents.drafts(store):
-        if selection.items is None or item_id in selection.items:
+    chosen = selection.items or frozenset()
+    owners = chosen | {parent for name, parent in contents.parents(store).items() if name in chosen}
+    for item_id, name, parent, draft, flags, recipe in contents.drafts(store):
+        implied = name in ("life", "chapter", "thread", "verification") and (parent or item_id) in owners
+        if selection.items is None or item_id in chosen or implied:
             kind = "session" if name in ("evidence", "filler") else name
             yield {
                 "kind": kind,

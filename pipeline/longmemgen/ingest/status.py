@@ -1,7 +1,6 @@
 """What a workspace holds, and what waits."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from typing import Any
 
@@ -16,15 +15,6 @@ from longmemgen.corpus.store.calls import Usage, usage
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.ingest.batch import IMPORTS_KEY
 
-_COLUMNS: dict[str, Any] = {
-    "type": str,
-    "origin": str,
-    "state": str,
-    "ready": bool,
-    "abstention": bool,
-    **dict.fromkeys(("evidence", "pending", "disputed", "unwritten"), int),  # counts of its sessions
-}
-
 
 def status(workspace: Workspace) -> dict[str, Any]:
     with workspace.store() as store, store.transaction(write=False):
@@ -35,6 +25,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
             "workspace": str(workspace.root),
             "attributes": len(Ontology.load(workspace.root).attributes),
             "backgrounds": items.filter(kind="background")["n"].sum(),
+            "lives": items.filter(kind="life")["n"].sum(),
             **_questions(store),
             "sessions": _filler(store),
             "rejections": _rejections(store, int(items.filter(state="rejected")["n"].sum())),
@@ -48,30 +39,39 @@ def status(workspace: Workspace) -> dict[str, Any]:
 
 
 def _questions(store: Store) -> dict[str, Any]:
-    table = pl.DataFrame(list(_question_rows(store)), _COLUMNS, orient="row")
-    ready, waiting = table.filter("ready"), table.filter(~pl.col("ready"), pl.col("state") != "rejected")
+    """Sessions are counted by id, since a life's questions share them."""
+    ready: Counter[tuple[str, object]] = Counter()
+    ids: defaultdict[str, set[str]] = defaultdict(set)
+    for case in cases(store):
+        question, state = case.question.record, case.question.state
+        if case.ready:
+            marks = {"type": question.type, "origin": question.origin, "shape": question.shape}
+            ready.update((marks | {"abstention": question.abstention, "verified": case.verified}).items())
+            ids["evidence"].update(each.record.id for each in case.evidence)
+        elif state != "rejected":
+            ids[f"{state} questions"].add(question.id)
+            for each in case.evidence:
+                ids[each.state].add(each.record.id)
+            if state == "accepted" and question.origin == "generated":
+                ids["unwritten"].update(map(question.session_id, case.missing))
+                ids["unwritten"].update(
+                    s.record.id for s in case.evidence if s.state in ("rejected", "retake")
+                )
+    shapes = {str(name): count for (mark, name), count in ready.items() if mark == "shape" and name}
     return {
-        "questions": {name: ready.filter(type=name).height for name in QUESTION_TYPES},
-        "abstention": ready["abstention"].sum(),
-        "origins": {name: ready.filter(origin=name).height for name in ("generated", "imported")},
-        "evidence": ready["evidence"].sum(),
+        "questions": {name: ready["type", name] for name in QUESTION_TYPES},
+        "abstention": ready["abstention", True],
+        "origins": {name: ready["origin", name] for name in ("generated", "imported")},
+        "shapes": dict(sorted(shapes.items())),
+        "verified": ready["verified", True],
+        "evidence": len(ids["evidence"]),
         "queues": {
-            "questions": waiting.filter(state="pending").height,
-            "sessions": waiting["pending"].sum(),
-            "disputed": waiting.filter(state="disputed").height + int(waiting["disputed"].sum()),
-            "unwritten": waiting.filter(state="accepted", origin="generated")["unwritten"].sum(),
+            "questions": len(ids["pending questions"]),
+            "sessions": len(ids["pending"]),
+            "disputed": len(ids["disputed questions"] | ids["disputed"]),
+            "unwritten": len(ids["unwritten"]),
         },
     }
-
-
-def _question_rows(store: Store) -> Iterator[tuple[object, ...]]:
-    for case in cases(store):
-        question, states = case.question.record, Counter(each.state for each in case.evidence)
-        unwritten = len(case.missing) + states["rejected"] + states["retake"]
-        yield (
-            *(question.type, question.origin, case.question.state, case.ready, question.abstention),
-            *(len(case.evidence), states["pending"], states["disputed"], unwritten),
-        )
 
 
 def _filler(store: Store) -> dict[str, int]:

@@ -7,14 +7,11 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from longmemgen.corpus.decisions import Decision
-from longmemgen.corpus.records import Background, Flag, Question, Session
-from longmemgen.corpus.store.items import Content, Store
+from longmemgen.corpus.hashing import digest
+from longmemgen.corpus.records import Flag, Question
+from longmemgen.corpus.store.items import CLASSES, Content, Store
 
-RECORD_CLASSES: dict[str, type[Content]] = {
-    "background": Background,
-    "question": Question,
-    "session": Session,
-}
+RECORD_CLASSES = {shape.__name__.lower(): shape for shape in CLASSES.values()}
 _FLAGS = TypeAdapter(list[Flag])
 _SCHEMA = """
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
@@ -22,8 +19,22 @@ CREATE TABLE ids (id TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE texts (digest TEXT PRIMARY KEY, met INTEGER) WITHOUT ROWID;
 -- An item without flags is one that the workspace holds already.
 CREATE TABLE items (id TEXT PRIMARY KEY, class TEXT, draft TEXT, flags BLOB, recipe TEXT);
+CREATE TABLE contents (key TEXT, id TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID;
 CREATE TABLE decisions (body TEXT);
 """
+
+
+def parent_of(record: Content) -> str | None:
+    """The question or the life that a record belongs to."""
+    return getattr(record, "question_id", None) or getattr(record, "life", None)
+
+
+def content_key(record: Content) -> str:
+    """Equal for records that differ only in their ids, or in the file that brought them."""
+    apart = {"id", "background_id", "group", "source"}
+    if isinstance(record, Question) and record.origin == "imported":
+        apart.add("asked")  # LongMemEval's files give one question different dates
+    return digest(record.model_dump(mode="json", exclude_defaults=True, exclude=apart), length=32)
 
 
 class StagingStore:
@@ -35,12 +46,24 @@ class StagingStore:
         self._db.close()
 
     def note_items(self, store: Store) -> None:
+        for name, draft in store.db.execute("SELECT class, draft FROM items WHERE parent IS NULL"):
+            self.note_content(CLASSES[name].model_validate_json(draft))
         drafts = store.db.execute("SELECT id, class, iif(class = 'question', draft, NULL) FROM items")
         self._db.executemany("INSERT INTO items VALUES (?, ?, ?, NULL, NULL)", drafts)
         self._db.executemany(  # a generated question's id in built files is taken too
             "INSERT OR IGNORE INTO items VALUES (?, 'question', ?, NULL, NULL)",
             ((each.record.public_id, each.record.model_dump_json()) for each in store.questions()),
         )
+
+    def note_content(self, record: Content) -> None:
+        if not parent_of(record):
+            self._db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", (content_key(record), record.id))
+
+    def with_content(self, record: Content) -> str | None:
+        """The id under which a noted record says the same, its own if it can be."""
+        query = "SELECT id FROM contents WHERE key = ? ORDER BY id != ?"
+        row = self._db.execute(query, (content_key(record), record.id)).fetchone()
+        return str(row[0]) if row else None
 
     def note_filler(self, session_id: str, digest: str) -> None:
         self.claim_id(session_id)
@@ -80,6 +103,11 @@ class StagingStore:
 
     def add_decision(self, decision: Decision) -> None:
         self._db.execute("INSERT INTO decisions VALUES (?)", (decision.model_dump_json(),))
+
+    def note_staged(self) -> None:
+        """Only between sources: within one snapshot, two records may say the same."""
+        for name, draft in self._db.execute("SELECT class, draft FROM items WHERE flags IS NOT NULL"):
+            self.note_content(RECORD_CLASSES[name].model_validate_json(draft))
 
     def copy_into(self, store: Store) -> None:
         """Decisions keep their times, under new numbers. They go first, so that `put` applies them."""
