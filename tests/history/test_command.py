@@ -8,7 +8,7 @@ import sys
 import pyarrow.parquet as pq
 import pytest
 
-from longmemgen.corpus.records import Session, Turn
+from longmemgen.corpus.records import Question, Session, Turn
 from tests.support.building import built, dated, filler_of
 from tests.support.cli import COMMAND
 from tests.support.corpus import add, make_turns
@@ -140,3 +140,41 @@ def test_a_kill_leaves_the_earlier_output_and_the_next_build_tidies_up(build, wo
     for partial in tmp_path.glob("*.partial"):
         os.utime(partial, (0, 0))  # a new and empty one may be another writer's
     assert build("--sessions", 70).code == 0 and not list(tmp_path.glob("*.partial"))
+
+
+def test_a_question_that_cannot_be_built_is_left_out_with_a_notice(build, workspace):
+    question = Question(
+        id="early", origin="imported", type="multi-session", text="Why?", free_answer="So", asked="2001-01-01"
+    )
+    told = Session(
+        id="answer_late", question_id="early", turns=make_turns(0), imported_date="2002-01-01T10:00"
+    )
+    with workspace.store() as store:
+        add(store, question)
+        add(store, told)
+    done = build("--sessions", 10, "--origin", "all", "--json")
+    assert (done.json["questions"], list(done.json["left_out"])) == (7, ["early"])
+    assert "review edit" in done.err and build("--sessions", 10, "--origin", "imported").code == 2
+
+
+@pytest.mark.parametrize("period", ["2024-02", "2024-02-01..2024-02-29", "2024/2/1 to 2024/2/29"])
+def test_undated_histories_fill_the_period(workspace, tmp_path, period):
+    histories = built(workspace, tmp_path / "h.json", sessions=40, period=period)
+    assert any({day[:7] for day in each["haystack_dates"]} == {"2024/02"} for each in histories)
+
+
+def test_opaque_ids_hide_the_evidence_and_keep_the_answers(workspace, tmp_path):
+    plain, opaque = (
+        built(workspace, tmp_path / "h.json", sessions=20, opaque_ids=on) for on in (False, True)
+    )
+    for one, other in zip(plain, opaque, strict=True):
+        names = dict(zip(one.pop("haystack_session_ids"), other.pop("haystack_session_ids"), strict=True))
+        assert all(re.fullmatch("[0-9a-f]{16}", name) for name in names.values())
+        assert other == one | {"answer_session_ids": [names[each] for each in one["answer_session_ids"]]}
+
+
+def test_a_blind_build_draws_a_secret_seed_unless_it_is_given_one(build):
+    seeds = [
+        build("--sessions", 5, "--blind", "--json", *more).json["seed"] for more in ((), (), ("--seed", 0))
+    ]
+    assert len(set(seeds)) == 3 and seeds[2] == 0

@@ -1,6 +1,7 @@
+from collections import Counter
 from datetime import date, timedelta
 from itertools import pairwise
-from statistics import fmean
+from statistics import fmean, median
 
 import pytest
 from hypothesis import example, given
@@ -8,12 +9,13 @@ from hypothesis import strategies as st
 
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.history.seeded import draws
-from longmemgen.history.timeline import DAY, Timeline
+from longmemgen.history.timeline import DAY, around
 from tests.support.building import built, moments, offline
 from tests.support.corpus import make_workspace
 from tests.support.instances import record, write
 
 EVE = date(2022, 12, 31)
+MAY = date(2023, 5, 1), date(2023, 5, 31)
 
 
 @given(
@@ -26,18 +28,46 @@ EVE = date(2022, 12, 31)
 @example(offsets=[0, 0], anchored=[False] * 7, filler=50_000, seed=0)
 def test_every_session_gets_its_own_minute_and_anchors_keep_their_day(offsets, anchored, filler, seed):
     days = [EVE + timedelta(days=n) if fixed else None for n, fixed in zip(offsets, anchored, strict=False)]
-    timeline = Timeline(days[:-1], days[-1], draws(seed))
+    timeline = around(days[:-1], days[-1], MAY, draws(seed))
     fixed = [*timeline.evidence, timeline.question]
     assert all(earlier < later for earlier, later in pairwise(fixed))
     assert all(day is None or time // DAY == day.toordinal() for day, time in zip(days, fixed, strict=True))
     times = [*fixed, *(timeline.place() for _ in range(filler))]
     assert len(set(times)) == len(times) and max(times) == timeline.question
+    assert all(7 * 60 <= time % DAY < 23 * 60 for time in times)
+
+
+@given(back=st.integers(-3, 40), span=st.integers(0, 30), seed=st.integers(0, 2**32))
+def test_filler_that_names_a_day_comes_on_or_after_it(back, span, seed):
+    timeline = around([EVE - timedelta(days=span)], EVE, MAY, draws(seed))
+    named = EVE.toordinal() - back
+    times = [timeline.place(named) for _ in range(20)]
+    if back > 0:
+        assert len(set(times)) == 20 and all(named * DAY <= time < timeline.question for time in times)
+    elif back < 0:
+        assert set(times) == {None}
+
+
+def test_the_pace_is_the_same_on_both_sides_of_evidence():
+    before = after = 0
+    for seed in range(200):
+        timeline = around([EVE - timedelta(days=200), EVE], EVE + timedelta(days=20), MAY, draws(seed))
+        days = [(timeline.place() - timeline.evidence[1]) / DAY for _ in range(500)]
+        before, after = before + sum(-1 <= n < 0 for n in days), after + sum(0 < n <= 1 for n in days)
+    assert 0.7 < before / after < 1.3  # the gaps themselves differ tenfold
+
+
+def test_sessions_come_a_few_a_day_where_the_span_allows():
+    anchors = [EVE - timedelta(days=n) for n in (360, 355, 354, 200, 198, 60)]
+    timelines = (around(anchors, EVE, MAY, draws(seed)) for seed in range(30))
+    crowds = [Counter(each.place() // DAY for _ in range(500)) for each in timelines]
+    assert median(median(n for n in crowd.values() for _ in range(n)) for crowd in crowds) <= 5
 
 
 def test_evidence_just_before_the_question_is_not_the_last_session():
     places = []
     for seed in range(300):
-        timeline = Timeline([EVE], EVE, draws(seed))
+        timeline = around([EVE], EVE, MAY, draws(seed))
         places.append(fmean(timeline.place() < timeline.evidence[0] for _ in range(50)))
     assert 0.45 < fmean(places) < 0.55
 

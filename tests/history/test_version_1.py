@@ -36,6 +36,8 @@ def rebuild(run, tmp_path, monkeypatch):
             pytest.skip(f"Parquet's bytes are those of {writer}")
         done = run("build", "--from-manifest", manifest, "--out", name, "--workspace", "released")
         assert done.code == 0, done.err
+        written = json.loads(Path(f"{name}.manifest.json").read_text())
+        assert written | {"version": "0.1.0"} == json.loads(manifest.read_text())
         return hashlib.sha256(Path(name).read_bytes()).hexdigest()
 
     return sha256

@@ -50,6 +50,21 @@ def build(
     origin: Annotated[
         str | None, option("Questions", "Needed where a workspace has both.", "generated|imported|all")
     ] = None,
+    shared: Annotated[
+        bool, option("Form", "One history for each life, which all its questions share.", flag="--shared")
+    ] = False,
+    form: Annotated[
+        str | None,
+        option(
+            "Form", "With --shared, another harness's format.", "longmemeval|locomo|beam", flag="--format"
+        ),
+    ] = None,
+    opaque_ids: Annotated[
+        bool, option("Form", "Session ids that tell nothing; answers stay.", flag="--opaque-ids")
+    ] = False,
+    period: Annotated[
+        str | None, option("Form", "For undated questions. Default: 2023-05.", "MONTH|FIRST..LAST")
+    ] = None,
     mix: Annotated[str | None, option("Filler", MIX_HELP, "SHARES")] = None,
     screen: Annotated[
         str | None,
@@ -63,7 +78,10 @@ def build(
     embedder: Annotated[
         str | None, option("Filler", "An ONNX Hub model or folder. Default: all-MiniLM-L6-v2.", "NAME")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Default: 0.", metavar="N", show_default=False)] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(help="Default: 0, or a secret one with --blind.", metavar="N", show_default=False),
+    ] = None,
     blind: Annotated[bool, typer.Option("--blind", help="Put answers and labels in FILE.key.json.")] = False,
     base_url: BaseUrlOption = None,
     model: ModelOption = None,
@@ -72,11 +90,11 @@ def build(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a history for every ready question, in LongMemEval's format."""
+    """Write a history for every ready question, in LongMemEval's format, or one for each life."""
     from longmemgen.corpus.workspace import Workspace
     from longmemgen.flows.display import Display, shown_on
     from longmemgen.flows.launch import run_build
-    from longmemgen.history.manifest import read_manifest, summary
+    from longmemgen.history.manifest import notices, read_manifest, summary
     from longmemgen.history.settings import BuildSettings
     from longmemgen.llm.settings import ClientSettings, ModelFlags
 
@@ -84,6 +102,7 @@ def build(
     length = {"preset": preset, "sessions": sessions, "tokens": tokens}
     rest = {"limit": limit, "questions": question or None, "origin": origin, "mix": mix, "screen": screen}
     rest |= {"tokenizer": tokenizer, "embedder": embedder, "seed": seed, "blind": blind or None}
+    rest |= {"shared": shared or None, "format": form, "opaque_ids": opaque_ids or None, "period": period}
     like = read_manifest(from_manifest) if from_manifest else None
     settings = _repeat(like, length, rest) if like else BuildSettings.of(space, **length, **rest)
     models = ModelFlags(base_url=base_url, model=model, concurrency=concurrency)
@@ -96,6 +115,8 @@ def build(
 
     with _progress(settings) as progress, shown_on(Display(note, building=progress)):
         manifest = run_build(out, settings, workspace, models, dask, from_manifest)
+    for line in notices(manifest.left_out, manifest.corrected):
+        note(line)
     if as_json:
         print_json({"out": out, **manifest.model_dump(mode="json", exclude={"corpus": {"questions"}})})
         return
@@ -109,7 +130,7 @@ def _repeat(like: BuildManifest, length: dict[str, Any], rest: dict[str, Any]) -
     was = like.settings
     for name, value in rest.items():
         if value is not None and was.changed(**{name: value}) != was:
-            flag = "--question" if name == "questions" else f"--{name}"
+            flag = "--question" if name == "questions" else f"--{name.replace('_', '-')}"
             raise BadInput(f"{flag} differs from the manifest. Drop it, or build without --from-manifest.")
     return was.changed(**length) if any(value is not None for value in length.values()) else was
 

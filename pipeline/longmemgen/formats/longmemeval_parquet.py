@@ -1,7 +1,7 @@
 """LongMemEval's format as nested Parquet, in row groups small enough to stream and to view on the Hub."""
 
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 import orjson
@@ -12,9 +12,10 @@ _Row = tuple[dict[str, Any], list[bytes | memoryview]]  # the other fields, and 
 
 _GROUP_BYTES = 32 << 20
 _CACHE_BYTES = 256 << 20
+_CODECS: dict[int, dict[str, Any]] = {1: {"compression": "zstd"}, 2: {"compression": "zstd"}}
 
 
-def schema(blind: bool = False) -> Any:
+def schema(blind: bool = False, canary: bool = False) -> Any:
     """Every turn has `has_answer`, since a column has one type. A blind file has no labels at all."""
     text, texts = pa.string(), pa.list_(pa.string())
     turn = [("role", text), ("content", text), *([] if blind else [("has_answer", pa.bool_())])]
@@ -28,6 +29,7 @@ def schema(blind: bool = False) -> Any:
         "haystack_dates": texts,
         "haystack_sessions": pa.list_(pa.list_(pa.struct(turn))),
         "answer_session_ids": texts,
+        **({"canary": text} if canary else {}),
     }
     hidden = ("question_type", "answer", "answer_session_ids") if blind else ()
     return pa.schema({name: kind for name, kind in fields.items() if name not in hidden})
@@ -55,13 +57,15 @@ class _ArrowSessions:
         return pa.ListArray.from_arrays([0, *accumulate(len(each) for _, each in rows)], sessions)
 
 
-def write_parquet(file: object, rows: Iterable[_Row], *, blind: bool) -> None:
-    shape = schema(blind)
+def write_parquet(file: object, rows: Iterable[_Row], layout: int) -> None:
+    groups = _row_groups(rows)
+    first = next(groups)
+    shape = schema(blind="answer" not in first[0][0], canary="canary" in first[0][0])
     sessions = _ArrowSessions(shape.field("haystack_sessions").type.value_type.value_type)
     with pq.ParquetWriter(
-        file, shape, compression="zstd", use_dictionary=False, write_statistics=False
+        file, shape, use_dictionary=False, write_statistics=False, **_CODECS[layout]
     ) as writer:
-        for group in _row_groups(rows):
+        for group in chain([first], groups):
             columns = {name: [fields[name] for fields, _ in group] for name in group[0][0]}
             writer.write_table(pa.table({**columns, "haystack_sessions": sessions.column(group)}, shape))
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple, Self
+from typing import IO, Any, Literal, NamedTuple, Self, cast
 
 from longmemgen.corpus.errors import BadInput
 from longmemgen.formats.files import whole_or_absent
@@ -47,6 +47,18 @@ class SerialisedInstance(NamedTuple):
                 yield b", "
             yield b", ".join(self.sessions[start : start + _SESSIONS_A_CHUNK])
         yield b"]}" if evidence is None else f'], "answer_session_ids": {json.dumps(evidence)}}}'.encode()
+
+
+class WholeRecord(NamedTuple):
+    """A record in another harness's format."""
+
+    fields: dict[str, Any]
+
+    def pieces(self) -> Iterator[bytes]:
+        yield json.dumps(self.fields).encode()
+
+
+Serialised = SerialisedInstance | WholeRecord
 
 
 class _HashedFile:
@@ -102,14 +114,14 @@ class _HashedFile:
 
 
 def write_serialised(
-    stream: IO[bytes], instances: Iterable[SerialisedInstance], form: Format, *, blind: bool = False
+    stream: IO[bytes], instances: Iterable[Serialised], form: Format, *, layout: int = 2
 ) -> tuple[str, int]:
     """Write to an open file, and give its SHA-256 and size."""
     with _HashedFile(stream) as file:
         if form == "parquet":
             from longmemgen.formats.longmemeval_parquet import write_parquet
 
-            write_parquet(file, instances, blind=blind)
+            write_parquet(file, cast(Iterable[SerialisedInstance], instances), layout)
         else:
             opening, between, closing = (b"[\n", b",\n", b"\n]\n") if form == "json" else (b"", b"\n", b"\n")
             for number, instance in enumerate(instances):

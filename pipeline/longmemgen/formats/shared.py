@@ -24,6 +24,7 @@ from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.formats.files import Readable, read_records
 from longmemgen.formats.longmemeval import HistoryTurn, Instance, _instance, read_instances, unblind
 from longmemgen.formats.sidecars import KeyFile
+from longmemgen.text.dates import long_day
 
 _HAYSTACK = ("haystack_session_ids", "haystack_dates", "haystack_sessions")
 
@@ -93,7 +94,7 @@ def read_shared(
     lives: set[str] = set()
     questions: set[str] = set()
     for place, record in read_records(path):
-        life = _life(place, record, key)
+        life = shared_history(place, record, key)
         if not lenient:
             _require_new(place, "life_id", [life.life_id], lives)
             _require_new(place, "question_id", [each.bare.question_id for each in life.questions], questions)
@@ -115,6 +116,11 @@ def read_any_instances(
     return read_instances(path, key=key, lenient=lenient)
 
 
+def with_todays_date(question: Instance) -> str:
+    """For formats that date no question. All get it, so that it does not mark those that need it."""
+    return f"Today is {long_day(question.asked_at().date())}. {question.question}"
+
+
 def _require_new(place: str, field: str, names: list[str], known: set[str]) -> None:
     for name in names:
         if name in known:
@@ -122,7 +128,8 @@ def _require_new(place: str, field: str, names: list[str], known: set[str]) -> N
         known.add(name)
 
 
-def _life(place: str, record: dict[str, Any], key: KeyFile | None) -> SharedHistory:
+def shared_history(place: str, record: dict[str, Any], key: KeyFile | None = None) -> SharedHistory:
+    """Read one life's parsed record."""
     try:
         head = _Head.model_validate(record)
     except ValidationError as error:

@@ -1,22 +1,25 @@
 """Turn a workspace into a file of histories."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
-from longmemgen.corpus.errors import LongmemgenError
+from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.files import whole_or_absent
-from longmemgen.formats.longmemeval_writer import SerialisedInstance, format_of, write_serialised
+from longmemgen.formats.longmemeval_writer import Format, Serialised, format_of, write_serialised
 from longmemgen.formats.sidecars import FactsFile, KeyFile, beside
+from longmemgen.history import v1
 from longmemgen.history.index import OnProgress, OpenModel
 from longmemgen.history.layout import HistoryLayout, HistorySpec
-from longmemgen.history.manifest import BuildManifest, BuildTally, differences
+from longmemgen.history.manifest import BuildManifest, BuildTally, differences, notices
 from longmemgen.history.plan import BuildPlan, make_plan
-from longmemgen.history.render import opaque_id, render, render_blind
+from longmemgen.history.render import opaque_id, render
 from longmemgen.history.settings import BuildSettings
 
 MapShards = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
@@ -41,7 +44,7 @@ def build(
     `like`, the output must be that manifest's: the same bytes or, at another length, from the same corpus.
     A caller that has the `plan` for these settings already can pass it.
     """
-    form = format_of(out)
+    form = _format(out, settings)
     with ExitStack() as stack:
         # Opened first, so that a bad path fails before the long work; renamed last to first.
         answers: Literal["key", "facts"] = "key" if settings.blind else "facts"
@@ -54,13 +57,15 @@ def build(
 
         tally = BuildTally(plan)
         instances = serialised(plan, progress, map_shards, tally)
-        manifest = tally.manifest(form, *write_serialised(stream, instances, form, blind=settings.blind))
+        manifest = tally.manifest(form, *write_serialised(stream, instances, form, layout=settings.layout))
         if like and exact and manifest.sha256 != like.sha256:
             raise _differs("The output differs from the manifest's", _causes(like, manifest, plan))
 
-        sidecar = (KeyFile if settings.blind else FactsFile)(questions=tally.answers)
-        for file, contents in ((answers_file, sidecar), (manifest_file, manifest)):
-            file.write(contents.model_dump_json(indent=1).encode() + b"\n")
+        shape = KeyFile if settings.blind else FactsFile
+        sidecar = shape(format_version=settings.layout, questions=tally.answers)
+        for file, what, contents in ((answers_file, answers, sidecar), (manifest_file, "manifest", manifest)):
+            newer = v1.NEWER[what] if settings.layout == 1 else None
+            file.write(contents.model_dump_json(indent=1, exclude=newer).encode() + b"\n")
             file.flush()  # a full disk must show before the first rename
             os.fsync(file.fileno())
     # What an earlier build of the other kind left would not fit this file, and facts give a blind one away.
@@ -71,8 +76,11 @@ def build(
 def histories(
     workspace: Workspace, settings: BuildSettings, *, ask: OpenModel | None = None
 ) -> Iterator[bytes]:
-    """Each history's JSON, as a built file would hold it. Settings that cannot be met are refused at once."""
-    return (b"".join(each.pieces()) for each in serialised(make_plan(workspace, settings, None, ask)))
+    """Each record's JSON, as a built file would hold it. Settings that cannot be met are refused at once."""
+    plan = make_plan(workspace, settings, None, ask)
+    for line in notices(plan.left_out, plan.corrected):
+        logging.getLogger("longmemgen").warning(line)
+    return (b"".join(each.pieces()) for each in serialised(plan))
 
 
 def serialised(
@@ -80,21 +88,31 @@ def serialised(
     progress: OnProgress | None = None,
     map_shards: MapShards = map,
     tally: BuildTally | None = None,
-) -> Iterator[SerialisedInstance]:
-    blind, seed = plan.settings.blind, plan.settings.seed
-    work = list(zip(plan.subjects, plan.specs, strict=True))
-    if blind:
-        work.sort(key=lambda pair: opaque_id(pair[0], seed))  # real ids can sort by type
-    layouts = _layouts(plan, [spec for _, spec in work], map_shards)
-    for done, ((subject, _), layout) in enumerate(zip(work, layouts, strict=True), 1):
-        history, entry = (
-            render_blind(subject, layout, plan.pool, seed) if blind else render(subject, layout, plan.pool)
-        )
+) -> Iterator[Serialised]:
+    settings, work = plan.settings, plan.work
+    if settings.blind:  # real ids can sort by type
+        hidden = partial(opaque_id, seed=settings.seed)
+        work = [(spec, sorted(subjects, key=hidden)) for spec, subjects in work]
+        work.sort(key=lambda pair: hidden(pair[1][0]))
+    layouts = _layouts(plan, [spec for spec, _ in work], map_shards)
+    for done, ((_, subjects), layout) in enumerate(zip(work, layouts, strict=True), 1):
         if tally:
-            tally.add(history.fields["question_id"], layout, entry)
-        yield history
+            tally.add(layout, subjects)
+        for record, entries in render(subjects, layout, plan.corpus, settings):
+            if tally:
+                tally.answers |= entries
+            yield record
         if progress:
             progress("Writing histories", done, len(work))
+
+
+def _format(out: Path, settings: BuildSettings) -> Format:
+    form = format_of(out)
+    if settings.format in ("locomo", "beam") and form != "json":
+        raise BadInput(f"{out}: the loaders of {settings.format} read one JSON array. End the name in .json.")
+    if settings.dates_questions and form == "parquet":
+        raise BadInput(f"{out}: shared histories are JSON Lines. End the name in .jsonl.")
+    return form
 
 
 def _layouts(plan: BuildPlan, specs: list[HistorySpec], map_shards: MapShards) -> Iterator[HistoryLayout]:

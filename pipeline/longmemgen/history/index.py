@@ -16,7 +16,7 @@ from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.longmemeval_writer import SessionJson
 from longmemgen.history import stored
-from longmemgen.history.pool import FillerPool, ReadyQuestion, load
+from longmemgen.history.pool import BuildCorpus, ReadyQuestion, load
 from longmemgen.history.settings import BuildDefaults, BuildSettings
 from longmemgen.history.stored import Exclusions, Likeness, ScreenedBatch, TokenCounts, Verdicts
 from longmemgen.llm.embed import Embedder
@@ -40,12 +40,18 @@ class CorpusIndex:
     def __init__(
         self,
         workspace: Workspace,
-        subjects: Sequence[ReadyQuestion],
-        pool: FillerPool,
+        corpus: BuildCorpus,
         progress: OnProgress | None = None,
     ) -> None:
         self._root, self._folder = workspace.root, workspace.root / "index"
-        self._subjects, self._pool = subjects, pool
+        self._pool = corpus.pool
+        self._subjects = [
+            each
+            for each in corpus.subjects
+            if all(entry.digest in corpus.pool.at for entry in each.as_filler)
+        ]
+        # A person's own sessions need no screen, and serve nobody else.
+        self._of_lives = {at for places in corpus.places.values() for at in places.values()}
         self._progress: OnProgress = progress or (lambda *_: None)
         self.used: list[Path] = []
 
@@ -128,7 +134,7 @@ class CorpusIndex:
             places = [unsettled.pop(session, None) for session in batch.sessions]
             for name, excluded in found.items():
                 excluded += [at for old in batch.excluded[name] if (at := places[old]) is not None]
-        if rest := list(unsettled.values()):
+        if rest := [at for at in unsettled.values() if at not in self._of_lives]:
             done = 0
             self._progress("Screening filler", 0, len(rest))
             for reading in _screen(group, settings).read(map(self._pool.turns, rest)):
@@ -157,7 +163,8 @@ class CorpusIndex:
                         "The model screen needs a model server. Use `longmemgen build --base-url`."
                     )
                 screen = _screen(new, settings)
-                near = model_screen.near_misses(screen, self._pool, [known_out[each.key] for each in new])
+                out = [known_out[each.key] | self._of_lives for each in new]
+                near = model_screen.candidates(screen, self._pool, out)
                 found = model_screen.judge(screen.topics, near, open_model, self._progress)
                 for subject, sessions in zip(new, found, strict=True):
                     excluded[keys[subject.key]] = [self._pool.digests[at] for at in sorted(sessions)]
@@ -179,7 +186,7 @@ def _screen_recipe(settings: BuildDefaults) -> tuple[int, str | None]:
 def _screen(subjects: Sequence[ReadyQuestion], settings: BuildDefaults) -> "Screen":
     from longmemgen.history.screen import BarredTopic, Screen
 
-    topics = [BarredTopic.of(each.question.text, each.known_answer, each.sessions) for each in subjects]
+    topics = [BarredTopic.of(each.question.text, each.screened_answer, each.sessions) for each in subjects]
     try:
         return Screen(topics, None if settings.screen == "words" else Embedder(settings.embedder))
     except LongmemgenError as error:
@@ -194,11 +201,11 @@ def export_index(
 ) -> None:
     """Bring the index up to date, and write what builds with these settings need into `folder`."""
     settings = settings or workspace.settings("build", BuildDefaults)
-    subjects, pool = load(workspace)
+    corpus = load(workspace)
     folder.mkdir(parents=True, exist_ok=True)
-    if not subjects:
+    if not corpus.subjects:
         return
-    index = CorpusIndex(workspace, subjects, pool, progress)
+    index = CorpusIndex(workspace, corpus, progress)
     index.tokens(settings.tokenizer)
     index.likeness()
     index.exclusions(settings)

@@ -5,25 +5,39 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 
+from longmemgen.corpus.errors import BadInput
 from longmemgen.history.sampler import FillerNeeds, FillerTable, filler
 from longmemgen.history.seeded import draws
-from longmemgen.history.timeline import Timeline
+from longmemgen.history.settings import BuildSettings
+from longmemgen.history.timeline import Period, Timeline, around, through_life
+from longmemgen.history.v1 import FirstTimeline
+
+
+@dataclass(frozen=True)
+class LifeTimes:
+    """What is settled before a history of a life is laid out."""
+
+    period: Period
+    sessions: dict[int, int]  # the time of each of the person's, by its number in the pool
+    evidence: tuple[int, ...]  # the times of the question's own sessions
+    asked: int
 
 
 @dataclass(frozen=True)
 class HistorySpec:
-    """One question's part of the work."""
+    """The work for one question or, in a shared build, for one life."""
 
-    question_id: str
-    anchors: tuple[date | None, ...]
+    name: str
+    anchors: tuple[date | None, ...]  # one for each of its own sessions, near misses included
     asked: date | None
     needs: FillerNeeds
     evidence_tokens: int
+    life: LifeTimes | None = None
 
 
 @dataclass(frozen=True)
 class HistoryLayout:
-    sessions: list[int]  # oldest first: filler by its number in the pool, the nth evidence session as ~n
+    sessions: list[int]  # oldest first: filler by its number in the pool, the question's own nth as ~n
     times: list[int]
     asked: int
     tokens: int
@@ -33,35 +47,54 @@ class HistoryLayout:
 class Arranger:
     table: FillerTable
     tokens: Sequence[int]  # by session; empty when they are not counted
-    seed: int
-    mix: tuple[int, ...]  # a percentage for each of the table's shares
-    session_count: int | None
-    token_budget: int | None
+    settings: BuildSettings
 
     def __call__(self, specs: Sequence[HistorySpec]) -> list[HistoryLayout]:
         return [self.lay_out(spec) for spec in specs]
 
-    def filler(self, spec: HistorySpec) -> Iterator[int]:
-        return filler(self.table, spec.needs, self.mix, draws("filler", self.seed, spec.question_id))
+    def timeline(self, spec: HistorySpec) -> Timeline | FirstTimeline:
+        numbers = draws("times", self.settings.seed, spec.name)
+        if life := spec.life:
+            return through_life(life.period, life.evidence, life.asked, life.sessions.values(), numbers)
+        if self.settings.layout == 1:
+            return FirstTimeline(spec.anchors, spec.asked, numbers)
+        return around(spec.anchors, spec.asked, self.settings.period, numbers)
+
+    def filler(self, spec: HistorySpec, timeline: Timeline | FirstTimeline) -> Iterator[tuple[int, int]]:
+        """The time and the session of each, in the order in which a growing history takes them."""
+        kept, days = spec.life.sessions if spec.life else {}, self.table.not_before
+        times: dict[int, int] = {}
+
+        def placed(session: int) -> bool:
+            times[session] = kept.get(session) or timeline.place(days.get(session, 0)) or 0
+            return bool(times[session])
+
+        sessions = filler(self.table, spec.needs, draws("filler", self.settings.seed, spec.name), placed)
+        return ((times[session], session) for session in sessions)
 
     def lay_out(self, spec: HistorySpec) -> HistoryLayout:
-        chosen = self._choose(spec)
-        timeline = Timeline(spec.anchors, spec.asked, draws("times", self.seed, spec.question_id))
-        at_time = {time: ~number for number, time in enumerate(timeline.evidence)}
-        at_time |= {timeline.place(): session for session in chosen}
+        timeline = self.timeline(spec)
+        at_time = self._choose(spec, timeline)
+        tokens = spec.evidence_tokens + sum(self.tokens[at] for at in at_time.values()) if self.tokens else 0
+        at_time |= {time: ~number for number, time in enumerate(timeline.evidence)}
         times = sorted(at_time)
-        tokens = spec.evidence_tokens + sum(self.tokens[each] for each in chosen) if self.tokens else 0
         return HistoryLayout([at_time[time] for time in times], times, timeline.question, tokens)
 
-    def _choose(self, spec: HistorySpec) -> list[int]:
-        if self.session_count is not None:
-            return list(islice(self.filler(spec), self.session_count - len(spec.anchors)))
-        if self.token_budget is None:
-            return []
-        chosen, room = [], self.token_budget - spec.evidence_tokens
-        for session in self.filler(spec):
+    def _choose(self, spec: HistorySpec, timeline: Timeline | FirstTimeline) -> dict[int, int]:
+        if count := self.settings.session_count:
+            chosen = dict(islice(self.filler(spec, timeline), count - len(spec.anchors)))
+            if (reached := len(chosen) + len(spec.anchors)) < count:
+                raise BadInput(
+                    f"The history of {spec.name} has no minute left for filler that names a day. "
+                    f"Ask for --sessions {reached}, or add filler."
+                )
+            return chosen
+        if self.settings.token_budget is None:
+            return {spec.life.sessions[at]: at for at in spec.needs.queue or ()} if spec.life else {}
+        chosen, room = {}, self.settings.token_budget - spec.evidence_tokens
+        for time, session in self.filler(spec, timeline):
             # Skipping to a session that fits would break the nesting: a larger budget might skip that one.
             if (room := room - self.tokens[session]) < 0:
                 break
-            chosen.append(session)
+            chosen[time] = session
         return chosen

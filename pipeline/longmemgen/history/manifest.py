@@ -1,12 +1,15 @@
 """The record of a build: enough to make it again, and to say why that fails if it does."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from pydantic import Field
+
 from longmemgen import __version__
+from longmemgen.corpus import ids
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.records import STAND_IN_FOR, Record
@@ -14,6 +17,7 @@ from longmemgen.formats.longmemeval_writer import Format
 from longmemgen.formats.sidecars import beside, read_sidecar
 from longmemgen.history.layout import HistoryLayout
 from longmemgen.history.plan import BuildPlan
+from longmemgen.history.pool import ReadyQuestion
 from longmemgen.history.settings import BuildSettings
 
 _HINT = "`make fillers` fetches the real corpora, which then take their place."
@@ -49,7 +53,7 @@ class CorpusHashes(Record):
             hash=digest(questions, plan.pool.key),
             filler=plan.pool.key,
             filler_sessions=dict(sorted(Counter(entry.source for entry in plan.pool.entries).items())),
-            conflicts=plan.conflicts,
+            conflicts=digest([spec.needs.excluded.tolist() for spec, _ in plan.work]),
             look_alikes=plan.look_alikes,
             token_counts=digest(plan.arranger.tokens),
             questions=questions,
@@ -80,7 +84,7 @@ class ModelsUsed(Record):
 class BuildManifest(Record):
     """`FILE.manifest.json`. It holds no time and no path, so the same build gives the same manifest."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2]  # that of its layout
     version: str
     seed: int
     settings: BuildSettings
@@ -96,6 +100,11 @@ class BuildManifest(Record):
     hint: str | None
     models: ModelsUsed
     corpus: CorpusHashes
+    histories: int | None = None  # fewer than the questions where they are shared
+    left_out: dict[str, str] = Field(default_factory=dict)  # why, by question
+    corrected: tuple[
+        str, ...
+    ] = ()  # questions to which layout 1 gives an answer that is now known to be wrong
 
 
 def read_manifest(path: Path) -> BuildManifest:
@@ -104,7 +113,8 @@ def read_manifest(path: Path) -> BuildManifest:
     path = own if own.is_file() else path
     if path.is_file() and path.stat().st_size > _MAX_BYTES:
         raise BadInput(f"{path} is too large to be a manifest. Name the FILE.manifest.json of a build.")
-    return read_sidecar(path, BuildManifest)
+    manifest = read_sidecar(path, BuildManifest)
+    return manifest.model_copy(update={"settings": manifest.settings.changed(layout=manifest.format_version)})
 
 
 class BuildTally:
@@ -116,21 +126,24 @@ class BuildTally:
         self._lengths: list[int] = []
         self._tokens: list[int] = []
         self._uses: Counter[int] = Counter()
+        self._near_misses = 0
 
-    def add(self, question_id: str, layout: HistoryLayout, answers: Record) -> None:
-        self.answers[question_id] = answers
+    def add(self, layout: HistoryLayout, subjects: Sequence[ReadyQuestion]) -> None:
         self._lengths.append(len(layout.sessions))
         self._tokens.append(layout.tokens)
         self._uses.update(layout.sessions)
+        if not self._plan.settings.shared:
+            self._near_misses += subjects[0].labels.count(None)
 
     def manifest(self, form: Format, sha256: str, size: int) -> BuildManifest:
         plan = self._plan
-        mix: Counter[str] = Counter()
+        mix = +Counter({ids.SIMULATED: self._near_misses})
         for at, uses in self._uses.items():
             if at >= 0:
                 mix[plan.pool.entries[at].source] += uses
         stand_ins: dict[str, str] = {name: real for name, real in STAND_IN_FOR.items() if name in mix}
         return BuildManifest(
+            format_version=plan.settings.layout,
             version=__version__,
             seed=plan.settings.seed,
             settings=plan.settings,
@@ -138,7 +151,7 @@ class BuildTally:
             writer=f"pyarrow {version('pyarrow')}" if form == "parquet" else None,
             sha256=sha256,
             bytes=size,
-            questions=len(self._lengths),
+            questions=len(self.answers),
             sessions=Extent.of(self._lengths),
             tokens=Extent.of(self._tokens) if plan.arranger.tokens else None,
             mix=dict(sorted(mix.items())),
@@ -146,6 +159,9 @@ class BuildTally:
             hint=f"Generated stand-ins fill part of the mix. {_HINT}" if stand_ins else None,
             models=ModelsUsed.of(plan),
             corpus=CorpusHashes.of(plan),
+            histories=len(self._lengths),
+            left_out=plan.left_out,
+            corrected=plan.corrected,
         )
 
 
@@ -153,13 +169,19 @@ def summary(manifest: BuildManifest, out: Path) -> list[str]:
     def span(values: Extent) -> str:
         return f"{values.min:,}" + (f" to {values.max:,}" if values.max > values.min else "")
 
-    count, tokens = manifest.questions, f" and {span(manifest.tokens)} tokens" if manifest.tokens else ""
+    count, tokens = (
+        manifest.histories or manifest.questions,
+        f" and {span(manifest.tokens)} tokens" if manifest.tokens else "",
+    )
     lines = [
         f"Wrote {count:,} {'history' if count == 1 else 'histories'} of {span(manifest.sessions)} sessions"
         f"{tokens} to {out} ({manifest.bytes / 1e6:,.1f} MB)."
     ]
+    if manifest.settings.shared:
+        lines.append(f"{'It serves' if count == 1 else 'They serve'} {manifest.questions:,} questions.")
     if total := sum(manifest.mix.values()):
-        lines.append(f"Filler: {', '.join(f'{n / total:.0%} {name}' for name, n in manifest.mix.items())}.")
+        shares = ", ".join(f"{count / total:.0%} {name}" for name, count in manifest.mix.items())
+        lines.append(f"{'Mix' if manifest.settings.shared else 'Filler'}: {shares}.")
     if manifest.stand_ins:
         pairs = " and ".join(f"{name} for {_REAL_NAMES[real]}" for name, real in manifest.stand_ins.items())
         lines.append(f"Generated stand-ins are in use: {pairs}. {_HINT}")
@@ -168,6 +190,29 @@ def summary(manifest: BuildManifest, out: Path) -> list[str]:
     if manifest.settings.blind:
         lines.append(f"The answers are in {out}.key.json. Keep it and the manifest to yourself.")
     return [*lines, f"SHA-256: {manifest.sha256}"]
+
+
+def notices(left_out: Mapping[str, str], corrected: Collection[str]) -> list[str]:
+    """What the file lacks, and what in it is out of date."""
+    by_reason = defaultdict(list)
+    for name, reason in left_out.items():
+        by_reason[reason].append(name)
+    lines = [
+        f"Left out question {names[0]}: {reason}."
+        if len(names) == 1
+        else f"Left out {len(names):,} questions ({_some(names)}). For each, {reason}."
+        for reason, names in by_reason.items()
+    ]
+    if corrected:
+        lines.append(
+            f"A version 1 manifest keeps its answers, but gold has since been corrected for "
+            f"{_some(corrected)}. Build without --from-manifest to get today's."
+        )
+    return lines
+
+
+def _some(names: Collection[str]) -> str:
+    return ", ".join(sorted(names)[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 def differences(was: BuildManifest, plan: BuildPlan) -> list[str]:
@@ -180,8 +225,7 @@ def differences(was: BuildManifest, plan: BuildPlan) -> list[str]:
         (changed, "questions whose text, answer or evidence changed"),
     ):
         if names:
-            more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-            found.append(f"{what}: {', '.join(sorted(names)[:5])}{more}")
+            found.append(f"{what}: {_some(names)}")
     if was.settings.oracle or plan.settings.oracle:
         return found
     if old.filler != new.filler:
@@ -193,7 +237,7 @@ def differences(was: BuildManifest, plan: BuildPlan) -> list[str]:
         found.append(f"the filler pool: {', '.join(moved) or 'the text, id or attribute of some sessions'}")
     if found:
         return found  # the rest follows from these
-    if old.conflicts != new.conflicts:
+    if old.conflicts != new.conflicts and len(plan.work) == (was.histories or was.questions):
         found.append("the excluded filler: the ontology's conflict groups, or the screen's stored verdicts")
     if old.look_alikes != new.look_alikes:
         found.append("the look-alike groups")

@@ -45,7 +45,7 @@ def closest(reading: "ScreenedBlock", column: int) -> Candidates:
     return found
 
 
-def near_misses(screen: "Screen", pool: FillerPool, known_out: Sequence[set[int]]) -> list[Candidates]:
+def candidates(screen: "Screen", pool: FillerPool, known_out: Sequence[set[int]]) -> list[Candidates]:
     """For each of the screen's questions, the sessions that scored highest and yet stayed in."""
     best = [Candidates() for _ in known_out]
     offset = 0

@@ -2,6 +2,7 @@
 
 import mmap
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import orjson
@@ -30,6 +31,7 @@ class PoolSession:
     group: str | None = None
     attribute: str | None = None
     model: str | None = None
+    not_before: date | None = None  # the last day that it names
 
     @property
     def family(self) -> str:

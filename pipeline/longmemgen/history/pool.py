@@ -8,22 +8,24 @@ from functools import cached_property
 import orjson
 
 from longmemgen.corpus import ids
-from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.filler import text_digest
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.ready import Case, cases
 from longmemgen.corpus.records import Question, Session
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.formats.longmemeval_writer import session_json
+from longmemgen.formats.longmemeval_writer import SessionJson, session_json
+from longmemgen.history.lives import ReadyLife
 from longmemgen.history.pack import PoolSession, imported_filler
-from longmemgen.shapes.derive import NotDerivable, gold_answer
+from longmemgen.shapes.derive import NotDerivable, evidence_keys, gold_answer
+from longmemgen.shapes.v1 import first_answer
 
 
 @dataclass(frozen=True)
 class ReadyQuestion:
-    """A ready question, with its evidence in the forms that a build needs."""
+    """A ready question, with its sessions in the forms that a build needs."""
 
     case: Case
+    life: ReadyLife | None = None
 
     @property
     def question(self) -> Question:
@@ -31,7 +33,31 @@ class ReadyQuestion:
 
     @cached_property
     def sessions(self) -> list[Session]:
-        return [item.record for item in self.case.evidence]
+        """Its evidence and near misses and, in a life, whatever corrects another fact that these tell."""
+        own = {item.record.id: item.record for item in self.case.evidence}
+        if life := self.life:
+            names = life.with_corrections(own, self.question)
+            own |= {name: life.sessions[name] for name in names if name in life.sessions}
+        return list(own.values())
+
+    @cached_property
+    def labels(self) -> list[tuple[int, ...] | None]:
+        """The turns of each session that hold this question's evidence. None where it tells none."""
+        question = self.question
+        keys = evidence_keys(question.derivation, question.facts, question.asked)
+        found: list[tuple[int, ...] | None] = []
+        for session in self.sessions:
+            own = [each for each in session.tellings if each.fact.key in keys]
+            if len(own) == len(session.tellings):
+                found.append(tuple(at for at, turn in enumerate(session.turns) if turn.has_answer))
+            else:
+                found.append(tuple(sorted({each.span.turn for each in own if each.span})) if own else None)
+        return found
+
+    @cached_property
+    def session_ids(self) -> list[str]:
+        pairs = zip(self.sessions, self.labels, strict=True)
+        return [ids.unmarked(each.public_id) if turns is None else each.public_id for each, turns in pairs]
 
     @cached_property
     def as_filler(self) -> list[PoolSession]:
@@ -39,8 +65,16 @@ class ReadyQuestion:
         return [_entry(session, session.attribute or attribute) for session in self.sessions]
 
     @cached_property
-    def labelled(self) -> list[bytes]:
-        return [session_json(turn.model_dump() for turn in session.turns) for session in self.sessions]
+    def labelled(self) -> list[SessionJson]:
+        return [
+            bare.text
+            if turns is None
+            else session_json(
+                {"role": turn.role, "content": turn.content, "has_answer": at in turns}
+                for at, turn in enumerate(session.turns)
+            )
+            for session, bare, turns in zip(self.sessions, self.as_filler, self.labels, strict=True)
+        ]
 
     @cached_property
     def key(self) -> str:
@@ -51,27 +85,22 @@ class ReadyQuestion:
     def evidence_key(self) -> str:
         return digest([entry.digest for entry in self.as_filler])
 
-    @property
-    def known_answer(self) -> str:
-        """The answer or nothing, so that one faulty question does not stop the others from being indexed."""
-        try:
-            return self.answer
-        except BadInput:
-            return ""
-
     @cached_property
-    def answer(self) -> str:
+    def current_answer(self) -> str | None:
         try:
             return gold_answer(self.question)
-        except NotDerivable as error:
-            raise self.fault(f"has no gold answer: {error}") from None
+        except NotDerivable:
+            return None
 
-    def fault(self, problem: str) -> BadInput:
-        name = self.question.id
-        return BadInput(
-            f"Question {name} {problem}. Correct it with `longmemgen review edit {name}`, or leave it out "
-            f"with `longmemgen review reject {name} --reason TEXT`."
-        )
+    @property
+    def screened_answer(self) -> str:
+        """What the screen looks for. A correction of gold must not change the filler of a released build."""
+        return first_answer(self.question) or self.current_answer or ""
+
+    def answer_in(self, layout: int) -> str:
+        """Raises NotDerivable."""
+        first = first_answer(self.question) if layout == 1 else None
+        return first or self.current_answer or gold_answer(self.question)
 
 
 class FillerPool:
@@ -123,24 +152,51 @@ class FillerPool:
         return found
 
 
-def load(workspace: Workspace, *, filler: bool = True) -> tuple[list[ReadyQuestion], FillerPool]:
-    """Read one consistent view of the corpus. Without `filler`, the pool is empty."""
+@dataclass(frozen=True)
+class BuildCorpus:
+    subjects: list[ReadyQuestion]
+    lives: dict[str, ReadyLife]
+    pool: FillerPool
+    # For each life, each session's number in the pool. Left out are repeated texts, and days past its end.
+    places: dict[str, dict[str, int]]
+
+    def unsafe(self, subject: ReadyQuestion) -> set[int]:
+        """The person's sessions that cannot be a question's filler. Gold covers all the others."""
+        assert subject.life is not None
+        names = (*(each.id for each in subject.sessions), *subject.life.corrected(subject.question))
+        places = self.places[subject.life.record.id]
+        return {places[name] for name in names if name in places}
+
+
+def load(workspace: Workspace, *, filler: bool = True) -> BuildCorpus:
+    """Read one consistent view of the corpus. Without `filler`, the pool has only the sessions of lives."""
+    entries: list[PoolSession] = []
     with workspace.store() as store, store.transaction(write=False):
-        subjects = [ReadyQuestion(case) for case in cases(store) if case.ready]
-        if not filler:
-            return subjects, FillerPool(())
-        accepted = [item.record for item in store.filler() if item.state == "accepted"]
-        entries = imported_filler(workspace, store)
-    entries += [_entry(session, session.attribute) for session in accepted]
-    return subjects, FillerPool([*entries, *(entry for subject in subjects for entry in subject.as_filler)])
+        lives = {item.record.id: ReadyLife.read(store, item.record) for item in list(store.lives())}
+        ready = [case for case in cases(store) if case.ready]
+        subjects = [ReadyQuestion(case, lives.get(case.question.record.life or "")) for case in ready]
+        if filler:
+            entries = imported_filler(workspace, store)
+            generated = (item.record for item in store.filler() if item.state == "accepted")
+            entries += [_entry(each, each.attribute) for each in generated if not each.life]
+            entries += [entry for each in subjects if not each.life for entry in each.as_filler]
+    own: dict[str, dict[str, PoolSession]] = {name: {} for name in lives}
+    seen: set[str] = set()
+    for name, life in lives.items():
+        for session in life.sessions.values():
+            entry = _entry(session, None)
+            if entry.digest not in seen and life.day(session.id) <= life.record.end:
+                seen.add(entry.digest)
+                own[name][session.id] = replace(entry, not_before=None)  # it keeps its own day
+    pool = FillerPool([*(entry for each in own.values() for entry in each.values()), *entries])
+    places = {life: {name: pool.at[entry.digest] for name, entry in own[life].items()} for life in lives}
+    return BuildCorpus(subjects, lives, pool, places)
 
 
 def _entry(session: Session, attribute: str | None) -> PoolSession:
     text = session_json({"role": turn.role, "content": turn.content} for turn in session.turns)
-    content = text_digest(session.turns)
-    return PoolSession(
-        session.public_id, session.source, content, text, session.group, attribute, session.model
-    )
+    names = session.public_id, session.source, text_digest(session.turns)
+    return PoolSession(*names, text, session.group, attribute, session.model, session.not_before)
 
 
 def _with_public_ids(entries: Sequence[PoolSession]) -> list[PoolSession]:

@@ -1,14 +1,15 @@
 """The order in which a question takes its filler. A history of any length takes a prefix of it."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, cycle
+from itertools import chain, cycle, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
+from longmemgen.corpus import ids
 from longmemgen.corpus.records import Source
 from longmemgen.history.mix import turn_order
 from longmemgen.history.seeded import scramble
@@ -19,6 +20,22 @@ _LOOSE = 88
 _LARGEST_GROUP = 6
 _SLACK = 15  # thousandths by which a group may miss its aim and still count as a match
 
+# Whose a session is. Public filler suits anyone, and the person of each life has a number above these.
+ANYONE, STRANGER = -1, 0
+
+
+@dataclass(frozen=True)
+class FillerNeeds:
+    """What one history asks of its filler."""
+
+    excluded: NDArray[np.int64]
+    links: tuple[int, ...] = ()  # how alike its own sessions are; none for a single one
+    sources: frozenset[Source] = frozenset()  # of its own sessions
+    near_misses: int = 0  # sessions of its own that count as simulated filler
+    person: int = STRANGER
+    day: int | None = None  # of the question; filler that names this day or a later one has no place
+    queue: tuple[int, ...] | None = None  # all of its simulated share, where that is settled
+
 
 @dataclass(frozen=True)
 class FillerTable:
@@ -26,9 +43,34 @@ class FillerTable:
 
     keys: NDArray[np.uint64]  # from the text, so a session keeps its luck when others come and go
     shares: list[dict[Source, NDArray[np.int64]]]  # for each share of the mix, its sources' sessions
+    mix: tuple[int, ...]  # a percentage for each share
     neighbours: list[list[int]]
     likeness: list[list[int]]
     siblings: list[tuple[int, int]]  # the closest, or the session itself, and the likeness to it
+    people: NDArray[np.int64]
+    not_before: dict[int, int]  # the last day that a session names
+
+    @cached_property
+    def simulated(self) -> int | None:
+        """Which share that is."""
+        return next((at for at, share in enumerate(self.shares) if ids.SIMULATED in share), None)
+
+    @cached_property
+    def _dated(self) -> NDArray[np.int64]:
+        return np.array(list(self.not_before.items()), np.int64).reshape(-1, 2).T
+
+    def barred(self, needs: FillerNeeds) -> NDArray[np.bool_]:
+        barred: NDArray[np.bool_] = (self.people != ANYONE) & (self.people != needs.person)
+        barred[needs.excluded] = True
+        if needs.day:
+            sessions, days = self._dated
+            barred[sessions[days >= needs.day]] = True
+        return barred
+
+    def turns_spared(self, needs: FillerNeeds, draws: int) -> int:
+        """How many of the first draws the near misses stand for."""
+        turns = islice(cycle(turn_order(self.mix)), min(draws, 100 * needs.near_misses))
+        return min(needs.near_misses, sum(share == self.simulated for share in turns))
 
     @cached_property
     def kin(self) -> NDArray[np.int64]:
@@ -41,37 +83,34 @@ class FillerTable:
         return np.array([(row + [0] * width)[:width] for row in self.likeness], np.int64).reshape(-1, width)
 
 
-@dataclass(frozen=True)
-class FillerNeeds:
-    """What one question asks of its filler."""
-
-    excluded: NDArray[np.int64]
-    links: tuple[int, ...]  # how alike its evidence sessions are; none for a single one
-    sources: frozenset[Source]  # of its evidence
-
-
 def available(table: FillerTable, needs: FillerNeeds) -> list[int]:
-    """How many sessions each share can give a question."""
-    free = np.ones(len(table.keys), bool)
-    free[needs.excluded] = False
-    return [sum(int(free[members].sum()) for members in share.values()) for share in table.shares]
+    """How many sessions each share can give a history, its near misses included."""
+    free = ~table.barred(needs)
+    counts = [sum(int(free[members].sum()) for members in share.values()) for share in table.shares]
+    if (at := table.simulated) is not None:
+        counts[at] = counts[at] + needs.near_misses if needs.queue is None else len(needs.queue)
+    return counts
 
 
 def filler(
-    table: FillerTable, needs: FillerNeeds, mix: tuple[int, ...], numbers: Iterator[int]
+    table: FillerTable, needs: FillerNeeds, numbers: Iterator[int], placed: Callable[[int], bool]
 ) -> Iterator[int]:
-    """Yield sessions at the mix, in look-alike groups, until a share runs out."""
-    taken = bytearray(len(table.keys))
-    np.frombuffer(taken, np.uint8)[needs.excluded] = 1
-    salt = next(numbers)
-    streams = [
-        chain(*(_groups(table, needs, *source, salt, taken) for source in share.items()))
+    """Yield sessions at the mix, in look-alike groups, until a share runs out. Each must be `placed`."""
+    taken, salt = bytearray(table.barred(needs)), next(numbers)
+    streams: list[Iterator[int]] = [
+        filter(placed, chain(*(_groups(table, needs, *source, salt, taken) for source in share.items())))
         for share in table.shares
     ]
-    for share in cycle(turn_order(mix)):
-        if (session := next(streams[share], None)) is None:
+    simulated, spared = table.simulated, needs.near_misses
+    if simulated is not None and needs.queue is not None:
+        streams[simulated] = filter(placed, needs.queue)
+    for share in cycle(turn_order(table.mix)):
+        if spared and share == simulated:
+            spared -= 1
+        elif (session := next(streams[share], None)) is None:
             return
-        yield session
+        else:
+            yield session
 
 
 def _groups(

@@ -1,13 +1,18 @@
 """What to build. With the corpus, these settings fix every byte of the output."""
 
+import calendar
+import re
+import secrets
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.corpus.records import Record
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.history.mix import Mix, parse_mix, shares_of
+from longmemgen.history.timeline import Period
 from longmemgen.llm.embed import DEFAULT_EMBEDDER
 from longmemgen.llm.tokens import DEFAULT_TOKENIZER
 
@@ -18,6 +23,25 @@ M_SESSIONS = 500
 _ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
+def _parse_period(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    found = re.findall(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?(?!\d)", value)
+    if len(found) not in (1, 2):
+        raise ValueError("give a month like 2024-03, or two days like 2024-01-15..2024-06-30")
+    (year, month, day), (last_year, last_month, last_day) = (
+        [int(n or 0) for n in found[at]] for at in (0, -1)
+    )
+    first = date(year, month, day or 1)
+    return first, date(last_year, last_month, last_day or calendar.monthrange(last_year, last_month)[1])
+
+
+def _rising(period: Period) -> Period:
+    if not date(1000, 1, 1) <= period[0] <= period[1]:
+        raise ValueError("give the earlier day first, and none before the year 1000")
+    return period
+
+
 class BuildDefaults(Record):
     """The `[build]` table of `longmemgen.toml`."""
 
@@ -26,6 +50,11 @@ class BuildDefaults(Record):
     embedder: str = Field(default=DEFAULT_EMBEDDER, min_length=1)
     # Each level adds to those before it.
     screen: Annotated[Literal["exact", "words", "embeddings", "model"], _ANY_CASE] = "embeddings"
+    # For histories in which nothing has a day of its own.
+    period: Annotated[Period, BeforeValidator(_parse_period), AfterValidator(_rising)] = (
+        date(2023, 5, 1),
+        date(2023, 5, 31),
+    )
 
     @property
     def shares(self) -> dict[str, int]:
@@ -43,17 +72,29 @@ class BuildSettings(BuildDefaults):
     origin: Annotated[Literal["generated", "imported", "all"] | None, _ANY_CASE] = None
     blind: bool = False
     screen_model: str | None = None
+    layout: Literal[1, 2] = 2  # 1 is that of a version 1 manifest
+    shared: bool = False
+    format: Annotated[Literal["longmemeval", "locomo", "beam"] | None, _ANY_CASE] = None
+    opaque_ids: bool = False
+    canary: str | None = None  # a release's, which each record then carries
 
     @model_validator(mode="after")
-    def _has_one_length(self) -> Self:
+    def _fits_together(self) -> Self:
         if (self.preset, self.sessions, self.tokens).count(None) != 2:
             raise ValueError("give exactly one of --preset oracle|s|m, --sessions N and --tokens N")
+        if self.format in ("locomo", "beam") and not self.shared:
+            raise ValueError(f"--format {self.format} holds a history for each life; add --shared")
+        if self.format in ("locomo", "beam") and self.blind:
+            raise ValueError(f"--format {self.format} has no blind form; drop it or --blind")
         return self
 
     @classmethod
     def of(cls, workspace: Workspace, **given: Any) -> Self:
         """Settings from values that are not None, then from the workspace's `[build]` table."""
         chosen = {name: value for name, value in given.items() if value is not None}
+        if chosen.get("blind"):
+            # With the seed, anyone could repeat the draws that placed the evidence.
+            chosen.setdefault("seed", secrets.randbits(62))
         return cls._checked(workspace.settings("build", BuildDefaults).model_dump() | chosen)
 
     def changed(self, **values: Any) -> Self:
@@ -69,6 +110,18 @@ class BuildSettings(BuildDefaults):
     @property
     def oracle(self) -> bool:
         return self.preset == "oracle"
+
+    @property
+    def dates_questions(self) -> bool:
+        """Whether the file can ask a question part of the way through a history."""
+        return self.shared and self.format is None
+
+    @property
+    def length(self) -> tuple[int, str] | None:
+        """How many of which unit. An oracle has none."""
+        if self.session_count:
+            return self.session_count, "sessions"
+        return (self.token_budget, "tokens") if self.token_budget else None
 
     @property
     def session_count(self) -> int | None:

@@ -46,7 +46,7 @@ class EditionBuilder:
         audit = audit_file(self.folder / json)
         with whole_or_absent(self.folder / parquet) as stream:
             sha256, _ = write_serialised(
-                stream, serialised(plan, self.progress), "parquet", blind=settings.blind
+                stream, serialised(plan, self.progress), "parquet", layout=settings.layout
             )
         if settings.blind:
             for sidecar in (beside(self.folder / json, "key"), beside(self.folder / json, "manifest")):
