@@ -31,7 +31,7 @@ install: .venv/.installed ## Create .venv with the locked dependencies
 test: install ## Run the tests; they need no chat model
 	$(BIN)/pytest -n auto $(ARGS)
 
-test-live: install ## Drive the pipeline through the server from `make local-model`
+test-live: install ## Run a real model: `make local-model`, or OPENAI_BASE_URL and OPENAI_MODEL; VLLM=command adds a batch
 	$(BIN)/pytest -m live $(ARGS)
 
 lint: install ## Run ruff, strict mypy and the import rules
@@ -53,9 +53,9 @@ benchmark: install ## Run from the ontology to oracle, S and M: QUESTIONS, FILLE
 		$(SEEDED) --workspace "$(WORKSPACE)" $(ARGS)
 
 fillers: install ## Import ShareGPT and UltraChat from the Hugging Face Hub: LIMIT of each
-	$(CLI) import ultrachat hf://stingning/ultrachat --limit $(or $(LIMIT),5000) --workspace "$(WORKSPACE)"
+	$(CLI) import ultrachat hf://stingning/ultrachat --limit $(or $(LIMIT),5000) --seed $(or $(SEED),0) --workspace "$(WORKSPACE)"
 	$(CLI) import sharegpt hf://anon8231489123/ShareGPT_Vicuna_unfiltered/ShareGPT_V3_unfiltered_cleaned_split.json \
-		--limit $(or $(LIMIT),5000) --workspace "$(WORKSPACE)"
+		--limit $(or $(LIMIT),5000) --seed $(or $(SEED),0) --workspace "$(WORKSPACE)"
 
 review: install ## Open the review page
 	$(CLI) review serve --workspace "$(WORKSPACE)" $(ARGS)
@@ -63,7 +63,7 @@ review: install ## Open the review page
 local-model: install ## Set up SmolLM3-3B and serve it on the CPU
 	$(CLI) serve-model --engine llama.cpp $(ARGS)
 
-serve-vllm: install ## Serve Llama 3.3 70B Instruct with vLLM
+serve-vllm: install ## Serve Llama 3.3 70B Instruct with vLLM, or name a model that fits
 	$(CLI) serve-model --engine vllm $(ARGS)
 
 publish: install ## Release to the Hugging Face Hub: REPO=owner/name VERSION=1.0.0

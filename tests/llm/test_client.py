@@ -1,67 +1,15 @@
 import asyncio
 import time
-from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
 
 from longmemgen.corpus.errors import BadInput, LongmemgenError
-from longmemgen.corpus.store.calls import CallCache, Usage, usage
-from longmemgen.llm.calls import Message, Request
-from longmemgen.llm.client import open_client
+from longmemgen.llm.calls import Message
 from longmemgen.llm.faults import CapReached
-from longmemgen.llm.settings import ClientSettings
 from longmemgen.llm.transport import retry_after
+from tests.support.calls import SCHEMA, in_turn, request, requests, spent
 from tests.support.chat_server import DROP, HANG, ChatServer, Completion, Http, error
-
-SCHEMA = {"title": "Draft", "type": "object", "properties": {"colour": {"type": "string"}}}
-
-
-def request(number=0, **changes):
-    return replace(Request("user", "chat/user", (Message("user", f"Hello {number}"),), 20, 0.5, 1), **changes)
-
-
-def requests(count, **changes):
-    return [request(number, **changes) for number in range(count)]
-
-
-def in_turn(*replies):
-    """Each reply once, then the last for ever."""
-    left = list(replies)
-    return lambda body: left.pop(0) if len(left) > 1 else left[0]
-
-
-@pytest.fixture
-def warnings():
-    return []
-
-
-@pytest.fixture
-def ask(tmp_path, warnings):
-    def complete(server, *asked, **flags):
-        flags = {"base_url": server.url, "model": server.model, "backoff": 0.001} | flags
-
-        async def go():
-            async with open_client(
-                ClientSettings.load(**flags), tmp_path / "calls.db", warnings.append
-            ) as client:
-                async with asyncio.TaskGroup() as group:
-                    tasks = [group.create_task(client.complete(each)) for each in asked or [request()]]
-                return [task.result() for task in tasks]
-
-        try:
-            return asyncio.run(go())
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
-
-    return complete
-
-
-def spent(tmp_path):
-    cache = CallCache(tmp_path / "calls.db")
-    total = sum(usage(cache.db).values(), Usage())
-    cache.close()
-    return total
 
 
 def test_a_stored_call_is_answered_after_the_server_moves_or_stops(ask):

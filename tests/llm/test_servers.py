@@ -7,8 +7,10 @@ import socket
 import subprocess
 import sys
 
+import httpx2
 import psutil
 import pytest
+from huggingface_hub.errors import GatedRepoError
 
 from tests.support.cli import COMMAND
 from tests.support.generation import has_ended, wait_for
@@ -43,6 +45,19 @@ def install(tmp_path, monkeypatch):
     return program
 
 
+def gpus(count, mebibytes):
+    return f"""import sys
+for n in range({count}): print(f'GPU {{n}}: NVIDIA (UUID: GPU-{{n}})' if '-L' in sys.argv else {mebibytes})"""
+
+
+def model_folder(path, heads, gigabytes):
+    path.mkdir()
+    (path / "config.json").write_text(json.dumps({"num_attention_heads": heads}))
+    with (path / "model.safetensors").open("wb") as sparse:
+        sparse.truncate(gigabytes * 10**9)
+    return path
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return str(probe.getsockname()[1])
@@ -64,11 +79,12 @@ def serve_until(stop, tmp_path, *flags):
 
 
 def test_vllm_runs_pinned_and_parallel_until_it_is_stopped(install, tmp_path):
-    install("nvidia-smi", "for n in range(6): print(f'GPU {n}: NVIDIA H100 (UUID: GPU-{n})')")
+    install("nvidia-smi", gpus(8, 81559))
     install("uv", ENGINE)
-    code, printed, arguments = serve_until(signal.SIGTERM, tmp_path, "--engine", "vllm", "--", "--seed", "3")
+    model = model_folder(tmp_path / "model", heads=28, gigabytes=0)
+    code, printed, arguments = serve_until(signal.SIGTERM, tmp_path, "--model", model, "--", "--seed", "3")
     assert code == 0
-    assert "--model meta-llama/Llama-3.3-70B-Instruct" in printed
+    assert f"--model {model}" in printed
     assert arguments.startswith("tool run --from vllm==")
     for flag in ("--tensor-parallel-size 4", "--enable-prefix-caching", "--host 127.0.0.1", "--seed 3"):
         assert flag in arguments
@@ -90,10 +106,10 @@ def test_without_a_gpu_the_alternatives_are_named(install, run):
     assert all(words in result.err for words in ("GPU", "make local-model", "--base-url"))
 
 
-def test_an_engine_that_fails_shows_the_end_of_its_log(install, run):
-    install("nvidia-smi", "print('GPU 0: NVIDIA L4')")
+def test_an_engine_that_fails_shows_the_end_of_its_log(install, run, tmp_path):
+    install("nvidia-smi", gpus(1, 23034))
     install("uv", "raise SystemExit('CUDA out of memory')")
-    result = run("serve-model", "--engine", "vllm", "--port", free_port())
+    result = run("serve-model", "--model", model_folder(tmp_path / "model", 16, 0), "--port", free_port())
     assert result.code == 1
     assert "CUDA out of memory" in result.err
 
@@ -107,3 +123,30 @@ def test_a_busy_port_or_a_wrong_file_is_refused_before_any_set_up(install, run, 
         "serve-model", "--engine", "llama.cpp", "--port", free_port(), "--model", tmp_path / "page.gguf"
     )
     assert (result.code, "not a GGUF" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(("count", "mebibytes", "named"), [(1, 81559, "72B-Instruct-AWQ"), (1, 23034, "14B")])
+def test_the_default_model_is_refused_where_it_cannot_fit_and_another_is_named(
+    install, run, count, mebibytes, named
+):
+    install("nvidia-smi", gpus(count, mebibytes))
+    result = run("serve-model", "--port", free_port())
+    assert (result.code, "141 GB" in result.err, named in result.err) == (2, True, True)
+
+
+def test_heads_and_only_the_visible_gpus_decide_what_fits(install, run, tmp_path, monkeypatch):
+    install("nvidia-smi", gpus(8, 1024 * 3))
+    command = ("serve-model", "--port", free_port(), "--model", model_folder(tmp_path / "model", 28, 1))
+    assert "28 attention heads" in run(*command, "--tensor-parallel-size", 8).err
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-5")
+    assert "too much for 1 GPU" in run(*command).err
+
+
+def test_a_gated_model_is_refused_before_any_download(install, run, monkeypatch):
+    def gated(*_):
+        raise GatedRepoError("", response=httpx2.Response(403, request=httpx2.Request("GET", "/")))
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", gated)
+    install("nvidia-smi", gpus(4, 81559))
+    result = run("serve-model", "--port", free_port())
+    assert all(words in result.err for words in ("gated", "HF_TOKEN", "--model Qwen/Qwen2.5-72B-Instruct"))

@@ -3,7 +3,9 @@
 import json
 import random
 
-from tests.support.chat_server import Http, completion
+from aiohttp import web
+
+from tests.support.chat_server import ChatServer, Http, completion
 
 
 def request_lines(path):
@@ -32,3 +34,52 @@ def answer_folder(folder, model):
             results.write_text("".join(f"{result_line(line, model(line['body']))}\n" for line in lines))
             bodies += [line["body"] for line in lines]
     return bodies
+
+
+class BatchServer(ChatServer):
+    """OpenAI's Files and Batch APIs. A batch ends as `outcome` when it is first asked after."""
+
+    def __init__(self, reply, outcome="completed", **options):
+        super().__init__(reply, **options)
+        self.outcome, self.files, self.batches = outcome, {}, {}
+
+    def routes(self):
+        return [
+            web.post("/v1/files", self._upload),
+            web.get("/v1/files/{id}/content", self._content),
+            web.post("/v1/batches", self._create),
+            web.get("/v1/batches/{id}", self._retrieve),
+        ]
+
+    def _file(self, text):
+        self.files[name := f"file-{len(self.files)}"] = text
+        return name
+
+    async def _upload(self, request):
+        form = await request.post()
+        assert form["purpose"] == "batch"
+        return web.json_response({"id": self._file(form["file"].file.read().decode())})
+
+    async def _content(self, request):
+        return web.Response(text=self.files[request.match_info["id"]])
+
+    async def _create(self, request):
+        batch = await request.json() | {"id": f"batch_{len(self.batches)}", "status": "validating"}
+        self.batches[batch["id"]] = batch
+        return web.json_response(batch)
+
+    async def _retrieve(self, request):
+        batch = self.batches[request.match_info["id"]]
+        if self.outcome == "failed":
+            batch |= {"status": "failed", "errors": {"data": [{"message": "Enqueued token limit reached"}]}}
+        elif self.outcome == "down":
+            return web.Response(status=400)
+        elif batch["status"] == "validating":
+            lines = [json.loads(line) for line in self.files[batch["input_file_id"]].splitlines()]
+            self.requests += [line["body"] for line in lines]
+            replies = [(line, self.reply(line["body"])) for line in lines]
+            for field, failed in (("output_file_id", False), ("error_file_id", True)):
+                if own := [result_line(*pair) for pair in replies if isinstance(pair[1], Http) == failed]:
+                    batch[field] = self._file("\n".join(own) + "\n")
+            batch["status"] = self.outcome
+        return web.json_response(batch)

@@ -23,6 +23,7 @@ class Completion:
     content: str | None
     finish_reason: str = "stop"
     extra: dict = field(default_factory=dict)  # more fields of the message
+    usage: dict | None = None
 
 
 @dataclass
@@ -69,9 +70,12 @@ class ChatServer:
         self._thread.join()
         self._loop.close()
 
+    def routes(self):
+        return [web.post("/v1/chat/completions", self._chat), web.get("/v1/models", self._list)]
+
     async def _start(self):
         app = web.Application(client_max_size=1 << 28)
-        app.add_routes([web.post("/v1/chat/completions", self._chat), web.get("/v1/models", self._list)])
+        app.add_routes(self.routes())
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05, handler_cancellation=True)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=2048).start()
@@ -82,6 +86,7 @@ class ChatServer:
 
     async def _chat(self, request):
         body = await request.json()
+        self.last = request
         if self.keep:
             self.requests.append(body)
         self.active += 1
@@ -125,5 +130,6 @@ def completion(body, reply):
         "created": 0,
         "model": body["model"],
         "choices": [{"index": 0, "message": message, "finish_reason": reply.finish_reason}],
-        "usage": {"prompt_tokens": prompt, "completion_tokens": output, "total_tokens": prompt + output},
+        "usage": reply.usage
+        or {"prompt_tokens": prompt, "completion_tokens": output, "total_tokens": prompt + output},
     }

@@ -10,9 +10,9 @@ from longmemgen.corpus.hashing import digest
 SHORT_CHATS = "[generation]\nmin_rounds = 2\nmax_rounds = 3\n"
 
 
-def configured(path, settings=""):
+def configured(path, settings="", generation=""):
     path.mkdir(parents=True, exist_ok=True)
-    (path / "longmemgen.toml").write_text(f"{settings}\n{SHORT_CHATS}")
+    (path / "longmemgen.toml").write_text(f"{settings}\n{SHORT_CHATS}{generation}")
     return path
 
 

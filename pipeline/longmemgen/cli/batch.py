@@ -1,5 +1,6 @@
 """`--batch`, for every command that calls a model."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -7,8 +8,12 @@ from typing import Annotated, TypeVar
 import typer
 
 from longmemgen.cli.common import WAITING_FOR_REVIEW, note, print_json, say
+from longmemgen.corpus.errors import LongmemgenError
+from longmemgen.corpus.hashing import digest
 
 T = TypeVar("T")
+
+_MOST_TRIES = 3
 
 BatchOption = Annotated[
     Path | None,
@@ -30,17 +35,31 @@ SubmitOption = Annotated[
 
 
 def through_batches(run: Callable[[], T], batch: Path | None, submit: bool, as_json: bool) -> T:
-    """Call `run`, which opens a client. If it needs batch results, say which and exit 3."""
+    """Call `run`, which opens a client. If it needs batch results, fetch them and go on, or else exit 3."""
+    if not batch:
+        if submit:
+            raise typer.BadParameter("--batch-submit needs --batch DIR, a folder for the files.")
+        return run()
+    from longmemgen.llm import batch_submit
     from longmemgen.llm.batch import WaitingForBatch
 
-    if submit and not batch:
-        raise typer.BadParameter("--batch-submit needs --batch DIR, a folder for the files.")
-    try:
-        return run()
-    except WaitingForBatch as waiting:
-        if as_json:
-            print_json({"status": "waiting", "batch": waiting.as_json()})
-        (note if as_json else say)(
-            f"{waiting}\nPut the results in {batch}, as any other .jsonl, and run the same command again."
-        )
-        raise typer.Exit(WAITING_FOR_REVIEW) from None
+    sent: Counter[str] = Counter()
+    while True:
+        try:
+            return run()
+        except WaitingForBatch as waiting:
+            if not submit:
+                if as_json:
+                    print_json({"status": "waiting", "batch": waiting.as_json()})
+                (note if as_json else say)(
+                    f"{waiting}\nPut the results in {batch}, as any other .jsonl, and run the same command."
+                )
+                raise typer.Exit(WAITING_FOR_REVIEW) from None
+            sent[lines := digest([file.path.read_text("utf-8") for file in waiting.files])] += 1
+            if sent[lines] > _MOST_TRIES:
+                raise LongmemgenError(
+                    f"The same {waiting.calls:,} calls failed in {_MOST_TRIES} batches. The errors are in "
+                    f"{batch}. Mend their cause, then run the same command to go on."
+                ) from None
+            note(waiting)
+            batch_submit.submit(waiting.files, waiting.settings, note)

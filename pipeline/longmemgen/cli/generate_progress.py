@@ -19,7 +19,8 @@ from longmemgen.llm.dispatch import Dispatcher
 _LOG_SECONDS = 30
 # The rate is taken over this many of the latest changes, which suits a GPU and a CPU alike.
 _SAMPLES = 60
-_SESSIONS_PER_QUESTION = 2
+_SESSIONS_PER_QUESTION = 4
+_CALLS_PER_CHECK = 4
 
 
 class GenerationProgress:
@@ -73,10 +74,17 @@ class GenerationProgress:
 
 
 def _calls_left(planner: Planner) -> float:
-    """Up to the next gate."""
+    """Up to the next gate. A life's later steps are not known until they begin."""
     left = {name: max(0, stage.total - stage.done) for name, stage in planner.progress().items()}
-    sessions = left["evidence"] + left["filler"] + left["stand-ins"]
-    if planner.context.order.review == "auto":
+    sessions, checks = left["evidence"] + left["filler"] + left["stand-ins"], float(left["verify"])
+    order, settings = planner.context.order, planner.context.settings
+    if order.review == "auto":
         sessions += left["questions"] * _SESSIONS_PER_QUESTION
-    settings = planner.context.settings
-    return left["backgrounds"] + left["questions"] + sessions * (settings.min_rounds + settings.max_rounds)
+        checks += left["questions"]
+    checks += left["evidence"] / _SESSIONS_PER_QUESTION
+    each = (1 if settings.sessions == "whole" else settings.min_rounds + settings.max_rounds) + bool(
+        order.lives
+    )
+    return (
+        left["lives"] + left["backgrounds"] + left["questions"] + sessions * each + checks * _CALLS_PER_CHECK
+    )

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from longmemgen.corpus.store.calls import usage
+from longmemgen.corpus.store.calls import usage_by_role_and_prompt
 from longmemgen.corpus.store.rehearsal import rehearsal
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.flows.generation import only_one
+from longmemgen.generate.estimate import estimate
 from longmemgen.generate.plan import Order, Planner
 from longmemgen.llm.prompts import Prompts
 from longmemgen.llm.settings import ClientSettings
@@ -24,12 +25,25 @@ class RoleCost:
     cost: float | None
 
 
+@dataclass(frozen=True)
+class Quote:
+    roles: dict[str, RoleCost]
+    low: dict[str, Any]
+    high: dict[str, Any]
+    measured: float  # the share of the tokens that rests on the workspace's own calls
+    sessions: str
+    round_trips: int | None
+
+    def as_json(self) -> dict[str, Any]:
+        return _total(self.roles) | asdict(self)
+
+
 @contextmanager
-def _rehearsed(order: Order, root: Path) -> Iterator[Planner]:
+def _rehearsed(order: Order, root: Path, *, batch: bool = False) -> Iterator[Planner]:
     """Planning drops drafts whose prompts have changed, which only a real run may do."""
     workspace, prompts = Workspace.open_or_create(root), Prompts.load(root)
     with workspace.store() as store, rehearsal(store):
-        yield Planner(workspace, store, prompts, order)
+        yield Planner(workspace, store, prompts, order, batch=batch)
 
 
 def has_work(order: Order, root: Path) -> bool:
@@ -37,20 +51,31 @@ def has_work(order: Order, root: Path) -> bool:
         return planner.take() is not None
 
 
-def quote(order: Order, root: Path, models: ClientSettings) -> dict[str, RoleCost]:
-    """By role. It changes nothing in the workspace."""
-    from longmemgen.generate.estimate import estimate
+def quote(order: Order, root: Path, models: ClientSettings) -> Quote:
+    """It changes nothing in the workspace."""
+    with _rehearsed(order, root, batch=bool(models.batch)) as planner:
+        roles, round_trips = estimate(planner, usage_by_role_and_prompt(planner.store.db))
 
-    with _rehearsed(order, root) as planner:
-        roles = estimate(planner, usage(planner.store.db, "prompt"))
-    lines = {}
-    for role, used in roles.items():
-        settings, tokens = models.roles[role], (used.prompt_tokens, used.output_tokens)
-        lines[str(role)] = RoleCost(settings.model, used.calls, *tokens, settings.cost(*tokens))
-    return lines
+    def priced(which: str) -> dict[str, RoleCost]:
+        lines = {}
+        for role, each in roles.items():
+            settings, used = models.roles[role], getattr(each, which)
+            tokens = (used.prompt_tokens, used.output_tokens)
+            lines[str(role)] = RoleCost(settings.model, used.calls, *tokens, settings.cost(*tokens))
+        return lines
+
+    likely = priced("likely")
+    return Quote(
+        likely,
+        _total(priced("low")),
+        _total(priced("high")),
+        round(_total(priced("measured"))["tokens"] / max(1, _total(likely)["tokens"]), 2),
+        planner.context.settings.sessions,
+        round_trips if models.batch else None,
+    )
 
 
-def total(lines: dict[str, RoleCost]) -> dict[str, Any]:
+def _total(lines: dict[str, RoleCost]) -> dict[str, Any]:
     """The cost is None unless every role has prices."""
     sums = {
         name: sum(getattr(line, name) for line in lines.values())

@@ -19,6 +19,7 @@ from longmemgen.flows.display import display
 from longmemgen.flows.report import GenerationReport
 from longmemgen.flows.shards import Shard, run_all, run_shard, task_group
 from longmemgen.generate.plan import STAGES, Job, Order, Outcome, Planner
+from longmemgen.generate.round_trips import round_trips
 from longmemgen.llm.calls import ModelRole
 from longmemgen.llm.client import Client, open_client
 from longmemgen.llm.faults import NotCached
@@ -92,6 +93,10 @@ def fill_order(
                 except LongmemgenError:
                     on_end(GenerationReport.of(planner, client, stopped=True))
                     raise
+                if client.batch and (prompts_wanted := client.batch.prompts):
+                    # An unfinished job has gone through its stored calls again, up to the one that it lacks.
+                    turns_taken = client.reused // prompts_wanted.total()
+                    client.batch.round_trips = round_trips(planner, prompts_wanted, turns_taken)
                 return GenerationReport.of(planner, client)
 
         report = _run_loop(fill())

@@ -30,15 +30,21 @@ class ShardResult:
     warnings: list[str] = field(default_factory=list)
     faults: Counter[str] = field(default_factory=Counter)
     reused: int = 0
+    too_little: dict[tuple[str, str], int] = field(default_factory=dict)  # room for thinking
     error: LongmemgenError | None = None  # returned, so that the calls before it are not lost
 
 
 async def _work(
-    settings: ClientSettings, prompts: Prompts, cached: list[StoredCall], jobs: Sequence[Job]
+    settings: ClientSettings,
+    prompts: Prompts,
+    cached: list[StoredCall],
+    too_little: dict[tuple[str, str], int],
+    jobs: Sequence[Job],
 ) -> ShardResult:
-    result = ShardResult()
+    result = ShardResult(too_little=too_little)
     async with open_client(settings, None, result.warnings.append) as client:
         client.cache.put(cached)
+        client.dispatcher.thinking.too_little = too_little
 
         async def run_job(place: int) -> None:
             result.outcomes[place] = await jobs[place].run(Model(client, prompts))
@@ -75,7 +81,8 @@ class RemoteRunner:
                 for _ in range(lanes):
                     await self._free.acquire()
             try:
-                work = partial(_work, self._share(lanes), self._prompts, await self._cached(jobs))
+                known = await self._cached(jobs), dict(self._client.dispatcher.thinking.too_little)
+                work = partial(_work, self._share(lanes), self._prompts, *known)
                 result: ShardResult = await self._cluster.result(task, Shard(name, work, jobs))
                 self._absorb(result)
             finally:
@@ -120,4 +127,5 @@ class RemoteRunner:
         dispatcher.faults += result.faults
         self._client.reused += result.reused
         for warning in result.warnings:
-            dispatcher.warn_once(warning, warning)
+            dispatcher.warn_once(warning)
+        dispatcher.thinking.too_little |= result.too_little

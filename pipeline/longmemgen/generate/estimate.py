@@ -1,182 +1,210 @@
 """What filling an order should take, worked out before any call is made.
 
-Prompts are rendered and measured. Replies and retries come from the workspace's own calls where it has
-enough of them, and otherwise from the settings.
+Code plans every table, so the jobs can be counted. Their sizes are then scaled, prompt by prompt, by what
+the workspace has paid for each thing that it kept, which takes in retries, rejections and reply lengths.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from datetime import timedelta
+from math import ceil, sqrt
 
-from longmemgen.corpus.records import Background, Fact, Question, Role, Turn
-from longmemgen.generate import backgrounds, reading
+from longmemgen.corpus.lives import Life, Person
+from longmemgen.corpus.ready import Case, cases, life_sessions, planned_sessions
+from longmemgen.corpus.records import Fact
+from longmemgen.corpus.store.calls import Usage
+from longmemgen.generate import chapters
 from longmemgen.generate.blueprints import Blueprint
+from longmemgen.generate.life_plan import LifePlan
 from longmemgen.generate.plan import Planner
-from longmemgen.generate.questions import ABSTENTION_PROMPT
-from longmemgen.llm.cache import Usage
+from longmemgen.generate.round_trips import round_trips
+from longmemgen.generate.workload import Load, Workload
 from longmemgen.llm.calls import ModelRole
 
-_CHARACTERS_PER_TOKEN = 4.1
-_TOKENS_PER_WORD = 1.3
-_TOKENS_PER_MESSAGE = 5
-_ENOUGH_CALLS = 10
-# What SmolLM3-3B needs. A stronger model needs fewer, so a first estimate errs on the high side.
-_DRAFTS_PER_QUESTION = 1.5
-_TRIES_PER_TURN = 1.2
-_USER_TURN_WORDS = 28
-_TOKENS_PER_FACT = 28
-_TOKENS_PER_QUESTION = 22
+_MOST_PLANNED = 1500  # tables; a larger order is scaled from so many
+_MOST_LIVES = 12
+_QUESTIONS_A_CHAPTER = 150
+_CHAT_AREAS = 40
+_ENOUGH_ITEMS = 3
+# With no pilot, some retries are assumed, and a model may write half or twice what it is asked to.
+_RETRIES, _BLIND_RANGE = 1.2, (0.6, 1.8)
 
 
-@dataclass
-class _Tally:
-    calls: float = 0
-    prompt_tokens: float = 0
-    output_tokens: float = 0
+@dataclass(frozen=True)
+class Estimate:
+    likely: Usage
+    low: Usage
+    high: Usage
+    measured: Usage  # the part of `likely` that rests on the workspace's own calls
 
 
-def estimate(planner: Planner, usage: Mapping[str, Usage] | None = None) -> dict[ModelRole, Usage]:
-    """`usage` is what the workspace has spent so far, by prompt. Reviewers' rejections are not foreseen."""
-    bill = _Bill(planner, usage or {})
-    context, plan = planner.context, planner.questions
-    needed: set[str] = set()
+def estimate(
+    planner: Planner, spent: Mapping[tuple[str, str], Usage]
+) -> tuple[dict[ModelRole, Estimate], int]:
+    """By role, and the round trips in batches. `spent` is what earlier calls took, by role and prompt."""
+    tally = _Tally(planner)
+    parts: dict[ModelRole, list[tuple[Load, tuple[float, float], bool]]] = defaultdict(list)
+    for (role, prompt), left in tally.left.loads.items():
+        kept, paid = tally.kept.loads[role, prompt], spent.get((role, prompt))
+        if paid and kept.items >= _ENOUGH_ITEMS:
+            doubt = 1 / sqrt(kept.items)  # two standard errors, if an item's cost varies by half its mean
+            load = Load(
+                calls=left.calls * paid.calls / kept.calls,
+                prompt_tokens=left.prompt_tokens * paid.prompt_tokens / kept.prompt_tokens,
+                output_tokens=left.output_tokens * paid.output_tokens / kept.output_tokens,
+            )
+            parts[role].append((load, (1 - doubt, 1 + doubt), True))
+        else:
+            sizes = (left.calls, left.prompt_tokens, left.output_tokens)
+            parts[role].append((Load(0, *(_RETRIES * size for size in sizes)), _BLIND_RANGE, False))
+    prompts = {prompt for (_, prompt), left in tally.left.loads.items() if left.calls}
+    roles = {
+        role: Estimate(
+            _sum([(load, 1) for load, _, _ in own]),
+            _sum([(load, low) for load, (low, _), _ in own]),
+            _sum([(load, high) for load, (_, high), _ in own]),
+            _sum([(load, measured) for load, _, measured in own]),
+        )
+        for role, own in parts.items()
+    }
+    return {role: each for role, each in roles.items() if each.likely.calls}, round_trips(planner, prompts)
 
-    spare = context.settings.oversample if context.order.review == "human" else 1
-    drafts = _drafts_per_question(planner)
-    for slot in plan.unstarted:
-        blueprint = plan.blueprint(slot)
-        bill.draft(blueprint, drafts, with_question=True)
-        bill.sessions(blueprint.size / spare, blueprint.speaker, read=True)
-    last = max((slot.position for slot in plan.unstarted), default=-1)
-    redrafts = range(last + 1, last + 1 + round(len(plan.unstarted) * (drafts - 1)))
-    needed.update(
-        context.schedule.attribute_at(at)[1] for at in (*(s.position for s in plan.unstarted), *redrafts)
+
+def _sum(scaled: Sequence[tuple[Load, float]]) -> Usage:
+    return Usage(
+        round(sum(load.calls * times for load, times in scaled)),
+        round(sum(load.prompt_tokens * times for load, times in scaled)),
+        round(sum(load.output_tokens * times for load, times in scaled)),
     )
 
-    for item in context.store.questions():
-        if item.state == "pending" and item.record.origin == "generated" and context.stands(item):
-            bill.sessions(len(item.record.facts) / spare, "user", read=True)
-    for job in planner.evidence.unstarted:
-        bill.sessions(1, job.script.fact.speaker, read=True)
 
-    short = planner.filler.short
-    for position, blueprint in islice(planner.filler.groups(), short):
-        if short <= 0:
-            break
-        needed.add(context.schedule.attribute_at(position)[1])
-        bill.draft(blueprint, 1, with_question=False)
-        bill.sessions(min(short, blueprint.size), blueprint.speaker, read=False)
-        short -= blueprint.size
+class _Tally:
+    """The jobs behind what the workspace has `kept`, and those that are `left`, by the same measure."""
 
-    bill.backgrounds(sum(not context.has_background(each) for each in needed))
-    bill.stand_ins(sum(each.short for each in planner.stand_ins.values()))
-    return bill.total()
+    def __init__(self, planner: Planner) -> None:
+        self._planner, self._context, self._store = planner, planner.context, planner.store
+        order, settings = self._context.order, self._context.settings
+        self.kept, self.left = (
+            Workload(settings, life=bool(order.lives), friend=order.partner == "friend") for _ in range(2)
+        )
+        self.kept.background(sum(1 for _ in self._store.backgrounds()))
+        self.kept.stand_in(sum(plan.have for plan in planner.stand_ins.values()))
+        self.left.stand_in(sum(plan.short for plan in planner.stand_ins.values()))
+        if order.lives:
+            self._lives()
+        else:
+            needed = self._questions() | self._filler()
+            self.left.background(sum(not self._context.has_background(each) for each in needed))
 
+    def _questions(self) -> set[str]:
+        """Gives the backgrounds that they are written from."""
+        plan, settings = self._planner.questions, self._context.settings
+        spare = 1 if self._context.auto else settings.oversample
+        for case in cases(self._store):
+            question = case.question.record
+            if question.origin != "generated" or question.life or question.id in plan.aside:
+                continue
+            if case.question.state != "rejected" and self._context.stands(case.question):
+                self.kept.table(1, len(question.facts), 1)
+                for item in case.evidence:
+                    redone = item.state in ("rejected", "retake") or not self._context.stands(item)
+                    (self.left if redone else self.kept).session(1, len(item.record.tellings))
+                share = 1 if case.question.state == "accepted" else 1 / spare
+                self._sessions(share, case.missing)
+                self._verification(share, case, question.facts)
+        slots = sorted(plan.unstarted)
+        for slot in slots[:_MOST_PLANNED]:
+            share, blueprint = max(1, len(slots) / _MOST_PLANNED), plan.blueprint(slot)
+            self._table(share, share / spare, blueprint)
+            self._sessions(share / spare, [row.fact for row in blueprint.rows])
+        return {plan.topic(slot)[1] for slot in slots}
 
-def _drafts_per_question(planner: Planner) -> float:
-    kept = sum(item.record.origin == "generated" for item in planner.context.store.questions())
-    failed = sum(stage == "questions" for stage, _ in planner.context.rejected.values())
-    return (kept + failed) / kept if kept >= _ENOUGH_CALLS else _DRAFTS_PER_QUESTION
+    def _filler(self) -> set[str]:
+        plan, have = self._planner.filler, self._planner.filler.have
+        wanted, planned, groups = have + plan.short, 0, 0
+        most = min(wanted, have + 4 * _MOST_PLANNED)
+        scale = plan.short / max(1, most - have)
+        while plan.short and planned < most:
+            blueprint = plan.group(groups)[1]
+            groups += 1
+            for place, number in enumerate(blueprint.sessions[: most - planned]):
+                work, share = (self.kept, 1.0) if planned < have else (self.left, scale)
+                work.table(share * (place == 0), len(blueprint.rows), 0)
+                work.session(share, sum(row.fact.session == number for row in blueprint.rows))
+                planned += 1
+        schedule = self._context.schedule
+        return {schedule.attribute_at(at)[1] for at in range(round(groups * wanted / max(1, most)))}
 
+    def _lives(self) -> None:
+        found = {item.record.id: item.record for item in self._store.lives()}
+        begun = [plan for plan in self._planner.lives if plan.name in found]
+        new = [plan for plan in self._planner.lives if plan.name not in found]
+        for plan in begun:
+            self._life_so_far(plan)
+            self._rest_of_life(1, plan, found[plan.name])
+        for plan in new[:_MOST_LIVES]:
+            share, end = max(1, len(new) / _MOST_LIVES), self._context.settings.period[1]
+            start = end - timedelta(days=round(365 * self._context.settings.life_years))
+            nobody = Person(name="-", profile="-", voice="-")
+            self.left.person(share)
+            self._rest_of_life(
+                share, plan, Life(id=plan.name, person=nobody, start=start, end=end, events=())
+            )
 
-def _text(words: float) -> str:
-    """Text that measures as many tokens as this many real words."""
-    return "words" + " word" * round(words * _TOKENS_PER_WORD * _CHARACTERS_PER_TOKEN / 5)
+    def _life_so_far(self, plan: LifePlan) -> None:
+        store, threads = self._store, {item.record.id: item.record for item in self._store.threads(plan.name)}
+        own = list(cases(store, plan.name))
+        # A question that is given up leaves its facts and sessions behind, which are then waste.
+        useful = (sum(plan.quotas.values()) - sum(plan.short().values())) / len(own) if own else 1
+        self.kept.person(1)
+        for chapter in store.chapters(plan.name):
+            self.kept.outline(1, len(chapter.storylines))
+        asked = Counter(case.question.record.thread for case in own)
+        for name, each in threads.items():
+            self.kept.table(useful, len(each.facts), asked[name])
+        written = life_sessions(store, plan.name)
+        for name, facts in planned_sessions(store, plan.name).items():
+            if name in written and written[name].state != "retake":
+                self.kept.session(useful, len(facts))
+            else:
+                self.left.session(1, len(facts))
+        self.kept.session(plan.filler_written(), 0)
+        for case in own:
+            if case.question.state != "rejected" and (
+                thread := threads.get(case.question.record.thread or "")
+            ):
+                self._verification(useful, case, thread.facts)
 
+    def _rest_of_life(self, share: float, plan: LifePlan, life: Life) -> None:
+        before, short = list(self._store.chapters(life.id)), plan.short()
+        if not before and (short or plan.fillers > plan.filler_written()):
+            self.left.background(share * min(_CHAT_AREAS, ceil(len(self._context.ontology.attributes) / 4)))
+        while short:
+            part = min(1, _QUESTIONS_A_CHAPTER / sum(short.values()))
+            now = {kind: ceil(number * part) for kind, number in short.items()}
+            short = dict(Counter(short) - Counter(now))
+            name = f"chapter_{plan.schedule.stem('chapter', len(before), 0)}"
+            before.append(chapter := chapters.next_chapter(name, life, before, now, plan.schedule))
+            self.left.outline(share, len(chapter.storylines))
+            blueprints = chapters.blueprints(life, chapter, plan.schedule, self._context.settings)
+            for blueprint in blueprints:
+                self._table(share, share, blueprint)
+            self._sessions(share, [row.fact for blueprint in blueprints for row in blueprint.rows])
+        self.left.session(share * max(0, plan.fillers - plan.filler_written()), 0)
 
-class _Bill:
-    def __init__(self, planner: Planner, usage: Mapping[str, Usage]) -> None:
-        self._prompts, self._settings = planner.prompts, planner.context.settings
-        self._measured = {name: used for name, used in usage.items() if used.calls >= _ENOUGH_CALLS}
-        self._tallies: dict[ModelRole, _Tally] = {}
-        self._drafts: dict[tuple[str, int, bool], float] = defaultdict(float)
-        self._sessions: dict[tuple[Role, bool], float] = defaultdict(float)
-        self._fact = Fact(key=1, statement=_text(12), value="value")
-        self._background_words = self._words(backgrounds.PROMPT, self._settings.background_words)
-        self._reply_words = self._words("chat/assistant", self._settings.reply_words)
-        self._user_words = self._words("chat/user", _USER_TURN_WORDS)
-        self._values: dict[str, object] = {
-            "attribute": next(iter(planner.context.ontology.attributes.values())),
-            "background": Background(id="", attribute="", text=_text(self._background_words)),
-            "question": Question(
-                id="-",
-                type="multi-session",
-                text=_text(12),
-                facts=(self._fact, self._fact.model_copy(update={"key": 2})),
-                free_answer="",
-            ),
-            "words": self._settings.reply_words,
-            "seed": 0,
-            "serial": 0,
-            "unit": "days",
-            "hint": "",
-            "source": "tasks",
-            "speaker": "user",
-        }
+    def _table(self, share: float, accepted: float, blueprint: Blueprint) -> None:
+        facts = [row.fact for row in blueprint.rows]
+        self.left.table(share, len(facts), len(blueprint.questions))
+        for each in blueprint.questions:
+            self.left.verification(accepted, facts, each.query.derivation, each.asked, bool(each.query.twin))
 
-    def backgrounds(self, count: float) -> None:
-        self._add("background", backgrounds.PROMPT, count, self._background_words * _TOKENS_PER_WORD)
+    def _sessions(self, share: float, facts: Sequence[Fact]) -> None:
+        for told in Counter(fact.session or fact.key for fact in facts).values():
+            self.left.session(share, told)
 
-    def draft(self, blueprint: Blueprint, count: float, *, with_question: bool) -> None:
-        self._drafts[blueprint.prompt, blueprint.size, with_question] += count
-        if blueprint.abstention and with_question:
-            self._add("question", ABSTENTION_PROMPT, count, _TOKENS_PER_QUESTION + 8)
-
-    def sessions(self, count: float, speaker: Role, *, read: bool) -> None:
-        self._sessions[speaker, read] += count
-
-    def stand_ins(self, count: float) -> None:
-        for share, turns in self._rounds():
-            calls = count * share * _TRIES_PER_TURN
-            self._add("stand_in", "chat/stand_in", calls, self._user_words * _TOKENS_PER_WORD, turns=turns)
-            self._reply("stand_in", calls, turns)
-
-    def total(self) -> dict[ModelRole, Usage]:
-        for (prompt, size, with_question), count in self._drafts.items():
-            tokens = size * _TOKENS_PER_FACT + with_question * _TOKENS_PER_QUESTION
-            self._add("question", prompt, count, tokens, size=size)
-        rounds = (self._settings.min_rounds + self._settings.max_rounds) / 2
-        for (speaker, read), count in self._sessions.items():
-            telling = (speaker == "user") / rounds
-            for share, turns in self._rounds():
-                calls, said_tokens = count * share * _TRIES_PER_TURN, self._user_words * _TOKENS_PER_WORD
-                self._add("user", "chat/disclose", calls * telling, said_tokens, turns=turns, fact=self._fact)
-                self._add("user", "chat/user", calls * (1 - telling), said_tokens, turns=turns, fact=None)
-                self._reply("assistant", calls, turns)
-            said = _text(rounds * (self._user_words if speaker == "user" else self._reply_words))
-            self._add("checker", reading.PROMPT, count * read, 16, messages=[said])
-        return {
-            role: Usage(round(each.calls), round(each.prompt_tokens), round(each.output_tokens))
-            for role, each in self._tallies.items()
-            if round(each.calls)
-        }
-
-    def _rounds(self) -> list[tuple[float, list[Turn]]]:
-        """For each round: the share of sessions that reach it, and the turns before it."""
-        lengths = range(self._settings.min_rounds, self._settings.max_rounds + 1)
-        one = [Turn(role="user", content=_text(self._user_words))]
-        one.append(Turn(role="assistant", content=_text(self._reply_words)))
-        return [(sum(n > done for n in lengths) / len(lengths), one * done) for done in range(lengths[-1])]
-
-    def _reply(self, role: ModelRole, calls: float, turns: list[Turn]) -> None:
-        tokens = self._reply_words * _TOKENS_PER_WORD
-        self._add(role, "chat/assistant", calls, tokens, message=_text(self._user_words), fact=None)
-        self._tallies[role].prompt_tokens += calls * _tokens([turn.content for turn in turns])
-
-    def _add(
-        self, role: ModelRole, prompt: str, calls: float, output_tokens: float, **values: object
-    ) -> None:
-        messages = self._prompts.render(prompt, **self._values | values)
-        tally = self._tallies.setdefault(role, _Tally())
-        tally.calls += calls
-        tally.prompt_tokens += calls * (_tokens([each.content for each in messages]) + _TOKENS_PER_MESSAGE)
-        tally.output_tokens += calls * output_tokens
-
-    def _words(self, prompt: str, otherwise: float) -> float:
-        used = self._measured.get(prompt)
-        return used.output_tokens / used.calls / _TOKENS_PER_WORD if used else otherwise
-
-
-def _tokens(messages: list[str]) -> float:
-    return sum(len(message) / _CHARACTERS_PER_TOKEN + _TOKENS_PER_MESSAGE for message in messages)
+    def _verification(self, share: float, case: Case, facts: Sequence[Fact]) -> None:
+        question = case.question.record
+        if question.shape and question.derivation and (case.verification or not case.ready):
+            work = self.kept if case.verification else self.left
+            work.verification(share, facts, question.derivation, question.asked, bool(question.twin))

@@ -1,23 +1,27 @@
 """Calls that travel as OpenAI batch files, in a folder, in place of a server."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Final
 
 import orjson
 
 from longmemgen.corpus.errors import BadInput, LongmemgenError
-from longmemgen.corpus.store.calls import AskedCall, CallCache
-from longmemgen.llm.batch_results import Result, key_of, read_results
-from longmemgen.llm.calls import Request
-from longmemgen.llm.dialect import Dialect
-from longmemgen.llm.dispatch import Dispatcher, most_tokens
-from longmemgen.llm.faults import CallFault, NotCached
-from longmemgen.llm.replies import read_reply
+from longmemgen.corpus.store.calls import AskedCall, CallCache, Usage
+from longmemgen.llm.batch_results import Result, attempt_of, read_results
+from longmemgen.llm.calls import ModelRole, Reply, Request
+from longmemgen.llm.complaints import Complaint
+from longmemgen.llm.dialect import FORMATS, Dialect, is_about_format
+from longmemgen.llm.dispatch import Dispatcher
+from longmemgen.llm.faults import CallFault, CapReached, NotCached
+from longmemgen.llm.replies import guess_tokens, read_reply
 from longmemgen.llm.settings import ClientSettings
+from longmemgen.llm.thinking import attempt_key, split_attempt
 
-ENDPOINT = "/v1/chat/completions"
+ENDPOINT: Final = "/v1/chat/completions"
 # OpenAI's limits on one file, which must also be for one model.
 MOST_LINES, MOST_BYTES = 50_000, 200_000_000
 _REQUESTS = re.compile(r"requests-(\d+)\.jsonl", re.IGNORECASE)
@@ -26,110 +30,183 @@ _REQUESTS = re.compile(r"requests-(\d+)\.jsonl", re.IGNORECASE)
 @dataclass(frozen=True)
 class RequestFile:
     path: Path
-    model: str
+    role: ModelRole  # one of those that share the file's model and server
     calls: int
 
 
+@dataclass(eq=False)
 class WaitingForBatch(LongmemgenError):
     """The run has gone as far as it can, and has written the calls that it needs."""
 
-    def __init__(self, files: list[RequestFile]) -> None:
-        super().__init__(files)
-        self.files = files
+    files: list[RequestFile]
+    settings: ClientSettings
+    round_trips: int = 1  # the fewest that remain, this one included
+
+    @property
+    def calls(self) -> int:
+        return sum(file.calls for file in self.files)
 
     def as_json(self) -> dict[str, object]:
-        calls = sum(file.calls for file in self.files)
-        return {"calls": calls, "files": [str(file.path) for file in self.files]}
+        paths = [str(file.path) for file in self.files]
+        return {"calls": self.calls, "files": paths, "round_trips": self.round_trips}
 
     def __str__(self) -> str:
         names = ", ".join(str(file.path) for file in self.files)
-        calls = sum(file.calls for file in self.files)
-        return f"Waiting for the results of {calls:,} call{'s' * (calls != 1)}, in {names}."
+        left = (
+            f"About {self.round_trips} round trips remain" if self.round_trips > 1 else "1 round trip remains"
+        )
+        return (
+            f"Waiting for the results of {self.calls:,} call{'s' * (self.calls != 1)}, in {names}. "
+            f"{left}, and more for whatever must be asked again."
+        )
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    asked: AskedCall
+    role: ModelRole
+    most: Usage
+    line: bytes
 
 
 class BatchFolder:
     """Takes in the results that the folder holds, and gathers the calls that have none."""
 
+    round_trips = 1  # a caller whose calls follow from one another says how many remain
+
     def __init__(
-        self,
-        folder: Path,
-        settings: ClientSettings,
-        cache: CallCache,
-        dispatcher: Dispatcher,
-        warn: Callable[[str], None],
+        self, folder: Path, settings: ClientSettings, cache: CallCache, dispatcher: Dispatcher
     ) -> None:
-        self._folder, self._settings, self._cache = folder, settings, cache
-        self._dispatcher, self._warn = dispatcher, warn
-        self._wanted: dict[str, tuple[AskedCall, bytes]] = {}
+        self._folder, self._settings, self._cache, self._dispatcher = folder, settings, cache, dispatcher
+        self._wanted: dict[str, _Wanted] = {}
         self._seen: set[str] = set()  # has a result, good or failed
         self._unclaimed: dict[str, Result] = {}
+        self._failed: dict[str, Complaint | CallFault] = {}
+        self._dialects: dict[str, Dialect] = {}  # by model
+        self._format_refusals: Counter[str] = Counter()
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise BadInput(f"--batch needs a folder, and {folder} cannot be one: {error.strerror}.") from None
         for path in sorted(folder.iterdir()):
             if path.suffix.lower() == ".jsonl" and path.is_file() and not _REQUESTS.fullmatch(path.name):
-                for result in read_results(path, warn):
+                for result in read_results(path, dispatcher.warn_once):
                     self._take_in(result)
 
-    def ask(self, key: str, request: Request) -> None:
-        """Store the call's result. Raises NotCached if the folder has none, and notes the call."""
+    def ask(self, key: str, request: Request) -> Reply:
+        """Raises NotCached if the folder has no result, and notes the call."""
         settings = self._settings.roles[request.role]
-        asked = AskedCall(key, request.role, request.prompt, settings.model, most_tokens(request)[0])
-        if (result := self._unclaimed.pop(key, None)) and self._store(asked, result):
-            return
-        if key not in self._wanted:
-            chosen = settings.structured_output
-            body = (Dialect() if chosen == "auto" else Dialect(chosen)).body(request, settings)
-            line = {"custom_id": _custom_id(asked), "method": "POST", "url": ENDPOINT, "body": body}
-            self._wanted[key] = asked, orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
-        raise NotCached
+        while (room := self._dispatcher.thinking.room(key, request)) is not None:
+            attempt = attempt_key(key, room) if room else key
+            asked = AskedCall(attempt, request.role, request.prompt, settings.model, guess_tokens(request))
+            if not (result := self._unclaimed.pop(attempt, None)):
+                failure = self._failed.get(attempt)
+                if isinstance(failure, Complaint) and failure.cause == "too_long":
+                    return self._dispatcher.too_long(settings.model, str(failure))
+                self._want(asked, replace(request, max_tokens=request.max_tokens + room))
+                raise NotCached
+            self._store(asked, result)
+            if stored := self._cache.get(key):
+                return Reply.of(stored)
+        return Reply("", settings.model, problem="truncated")
+
+    @property
+    def prompts(self) -> Counter[str]:
+        """Of the calls that have no result."""
+        return Counter(each.asked.prompt for each in self._wanted.values())
 
     def write(self) -> list[RequestFile]:
         """The files to run. One that has no result yet is named again, so that it is not paid for twice."""
-        for path in dict.fromkeys(result.path for result in self._unclaimed.values()):
-            count = sum(result.path == path for result in self._unclaimed.values())
-            self._warn(
-                f"{path}: {count:,} results answer no call of this run, and were left alone. "
-                "They come from another workspace, model or seed: give each run a folder of its own."
-            )
-        wanted, files, last = dict(self._wanted), [], 0
+        self._report()
+        wanted, files, last = self._within_cap(), [], 0
+        self._cache.note_asked(each.asked for each in wanted.values())
         for number, path in self._request_files():
-            last, keys = number, _keys_in(path)
-            if keys and keys <= wanted.keys() and not keys & self._seen:
-                files.append(RequestFile(path, wanted[min(keys)][0].model, len(keys)))
-                for key in keys:
-                    del wanted[key]
-        self._cache.note_asked(asked for asked, _ in self._wanted.values())
-        for model in sorted({asked.model for asked, _ in wanted.values()}):
-            for lines in _within_limits(
-                sorted(line for each, line in wanted.values() if each.model == model)
-            ):
+            last, attempts = number, _attempts_in(path)
+            if attempts and attempts <= wanted.keys() and not attempts & self._seen:
+                files.append(RequestFile(path, wanted[min(attempts)].role, len(attempts)))
+                wanted = {attempt: each for attempt, each in wanted.items() if attempt not in attempts}
+        groups: dict[tuple[str, str], list[_Wanted]] = {}
+        for each in wanted.values():
+            groups.setdefault((each.asked.model, self._settings.roles[each.role].base_url[0]), []).append(
+                each
+            )
+        for _, group in sorted(groups.items()):
+            for lines in _within_limits(sorted(each.line for each in group)):
                 last += 1
                 path = self._folder / f"requests-{last}.jsonl"
                 partial = path.with_suffix(".partial")
                 partial.write_bytes(b"".join(lines))
-                files.append(RequestFile(partial.replace(path), model, len(lines)))
+                files.append(RequestFile(partial.replace(path), group[0].role, len(lines)))
         return files
 
-    def _take_in(self, result: Result) -> None:
-        self._seen.add(result.key)
-        if self._cache.get(result.key):
-            return
-        if asked := self._cache.asked(result.key):
-            self._store(asked, result)
-        elif result.status == 200:
-            self._unclaimed[result.key] = result
+    def _want(self, asked: AskedCall, request: Request) -> None:
+        settings = self._settings.roles[request.role]
+        dialect = self._dialects.get(asked.model, Dialect())
+        if settings.structured_output != "auto":
+            dialect = replace(dialect, format=settings.structured_output)
+        body = dialect.body(request, settings)
+        line = {"custom_id": _custom_id(asked), "method": "POST", "url": ENDPOINT, "body": body}
+        written = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+        self._wanted[asked.key] = _Wanted(asked, request.role, self._dispatcher.most(request), written)
 
-    def _store(self, asked: AskedCall, result: Result) -> bool:
+    def _within_cap(self) -> dict[str, _Wanted]:
+        """As many calls as fit under the caps if each takes the most that it can."""
+        fitting, total = dict[str, _Wanted](), self._dispatcher.spent
+        for attempt, each in self._wanted.items():
+            if cap := self._dispatcher.cap.passed_by(total := total + each.most):
+                if not fitting:
+                    raise CapReached(f"Stopped at {cap} Everything is saved, and the same command goes on.")
+                break
+            fitting[attempt] = each
+        return fitting
+
+    def _report(self) -> None:
+        warn = self._dispatcher.warn_once
+        for path, count in Counter(result.path for result in self._unclaimed.values()).items():
+            warn(
+                f"{path}: {count:,} results answer no call of this run, and were left alone. "
+                "They come from another workspace, model or seed: give each run a folder of its own."
+            )
+        if again := [str(self._failed[attempt])[:300] for attempt in self._wanted if attempt in self._failed]:
+            commonest = Counter(again).most_common(1)[0][0]
+            warn(f"{len(again):,} calls failed and are asked again. The commonest error: {commonest}")
+
+    def _take_in(self, result: Result) -> None:
+        self._seen.add(result.attempt)
+        if result.status == 200 and self._cache.get(split_attempt(result.attempt)[0]):
+            return
+        if asked := self._cache.asked(result.attempt):
+            self._store(asked, result)
+        else:
+            self._unclaimed[result.attempt] = result
+
+    def _store(self, asked: AskedCall, result: Result) -> None:
         try:
             if result.status != 200:
-                raise CallFault("error", result.body.decode())
-            reply = read_reply(result.body, asked.role, asked.prompt_tokens, asked.model, 0.0)
-        except CallFault:
-            return False
-        self._dispatcher.keep(asked.key, asked.role, asked.prompt, reply)
-        return True
+                raise Complaint.read(result.status, result.body)
+            reply: Reply | None = read_reply(result.body, asked.role, asked.prompt_tokens, asked.model, 0.0)
+        except CallFault as fault:
+            self._failed[asked.key], reply = fault, None
+        except Complaint as complaint:
+            if not (reply := complaint.reply(asked.model)):
+                self._failed[asked.key] = complaint
+                self._learn(asked, complaint)
+        key, room = split_attempt(asked.key)
+        if reply and not self._cache.get(attempt_key(key, room) if reply.problem == "thinking" else key):
+            self._dispatcher.keep(key, room, asked.role, asked.prompt, reply)
+
+    def _learn(self, asked: AskedCall, complaint: Complaint) -> None:
+        """Errors stay in the folder, so every run learns the same from them."""
+        if complaint.cause != "request":
+            return
+        dialect = self._dialects.get(asked.model, Dialect())
+        if reworded := dialect.without_parameter(complaint.text):
+            self._dispatcher.warn_once(reworded.change_from(dialect, asked.model))
+            self._dialects[asked.model] = reworded
+        elif is_about_format(complaint.text):
+            self._format_refusals[asked.key] += 1
+            if self._format_refusals[asked.key] > FORMATS.index(dialect.format):
+                self._dialects[asked.model] = dialect.looser() or dialect
 
     def _request_files(self) -> list[tuple[int, Path]]:
         named = ((_REQUESTS.fullmatch(path.name), path) for path in self._folder.iterdir())
@@ -138,13 +215,13 @@ class BatchFolder:
 
 def _custom_id(asked: AskedCall) -> str:
     """The prompt comes first, so that a file can be split by it. Some APIs take only 64 such characters."""
-    return f"{re.sub(r'[^A-Za-z0-9_]', '_', asked.prompt)[:31]}-{asked.key}"
+    return f"{re.sub(r'[^A-Za-z0-9_]', '_', asked.prompt)[:25]}-{asked.key}"
 
 
-def _keys_in(path: Path) -> set[str]:
+def _attempts_in(path: Path) -> set[str]:
     try:
         with path.open("rb") as lines:
-            return {key_of(orjson.loads(line)["custom_id"]) for line in lines}
+            return {attempt_of(orjson.loads(line)["custom_id"]) for line in lines}
     except (ValueError, LookupError, TypeError):
         return set()  # not as it was written, so its calls go into a new file
 

@@ -11,28 +11,40 @@ import orjson
 @dataclass(frozen=True)
 class Result:
     path: Path
-    key: str
+    attempt: str
     status: int
     body: bytes  # a chat completion, or an error
 
 
-def key_of(custom_id: str) -> str:
+def attempt_of(custom_id: str) -> str:
     return str(custom_id).rpartition("-")[2]
 
 
 def read_results(path: Path, warn: Callable[[str], None]) -> Iterator[Result]:
-    bad = []
+    bad: list[tuple[int, str]] = []
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
-            if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
+            if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                warn(f"{path} is in UTF-16, and was not read. Save it as UTF-8 before you run more calls.")
+                return
+            if not line.removeprefix(codecs.BOM_UTF8).strip():
                 continue
             try:
-                row = orjson.loads(line)
-                response = row["response"] or {}
-                body = response.get("body") or {"error": row.get("error")}
-                status = response.get("status_code", 200) if response else 500
-                yield Result(path, key_of(row["custom_id"]), status, orjson.dumps(body))
+                row = orjson.loads(line.removeprefix(codecs.BOM_UTF8))
+                if "method" in row:
+                    continue  # a request file, split or copied under another name
+                response = row["response"] if "error" not in row else row.get("response")
+                response = response or {"status_code": 500}
+                body = response.get("body") or {"error": row.get("error") or "no response"}
+                status = int(response.get("status_code") or 200)
+                yield Result(path, attempt_of(row["custom_id"]), status, orjson.dumps(body))
+            except orjson.JSONDecodeError:
+                bad.append((number, "is not JSON" if line.endswith(b"\n") else "is cut short"))
             except (ValueError, LookupError, TypeError, AttributeError):
-                bad.append(number)
+                bad.append((number, "has no custom_id and response, as a batch result has"))
     if bad:
-        warn(f"{path}, line {bad[0]}: not a batch result ({len(bad):,} such lines). The rest were read.")
+        others = f", and {len(bad) - 1:,} more cannot be read" if bad[1:] else ""
+        warn(
+            f"{path}: line {bad[0][0]} {bad[0][1]}{others}. Every whole result was read. "
+            "Fetch the file again, or run the calls that are asked for again."
+        )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self
 
-from longmemgen.corpus.store.calls import StoredCall
+from longmemgen.corpus.store.calls import Problem, StoredCall
 
 # Each can have its own model, under [roles.NAME] in longmemgen.toml.
 ModelRole = Literal["background", "question", "user", "assistant", "checker", "stand_in", "reader", "judge"]
@@ -34,7 +34,7 @@ class Reply:
     output_tokens: int = 0
     seconds: float = 0.0
     # Set when the text must not become data. Such a reply is stored too, so that it is not paid for twice.
-    problem: Literal["truncated", "refused", "empty"] | None = None
+    problem: Problem | None = None
 
     @classmethod
     def of(cls, call: StoredCall) -> Self:

@@ -12,7 +12,7 @@ from longmemgen.llm.batch import BatchFolder, WaitingForBatch
 from longmemgen.llm.calls import ModelRole, Reply, Request
 from longmemgen.llm.dialect import with_prefix
 from longmemgen.llm.dispatch import Dispatcher
-from longmemgen.llm.faults import NotCached
+from longmemgen.llm.faults import NotCached, WarnOnce
 from longmemgen.llm.settings import ClientSettings
 from longmemgen.llm.transport import Transport
 
@@ -32,7 +32,6 @@ class Client:
         return self.settings.roles[role].model
 
     async def complete(self, request: Request) -> Reply:
-        original = request
         key, request = self.word(request)
         while same := self._under_way.get(key):
             await same.wait()
@@ -40,8 +39,7 @@ class Client:
             self.reused += 1
             return Reply.of(stored)
         if self.batch:
-            self.batch.ask(key, request)
-            return await self.complete(original)
+            return self.batch.ask(key, request)
         self._under_way[key] = asyncio.Event()
         try:
             return await self.dispatcher.call(key, request)
@@ -83,10 +81,11 @@ async def open_client(
     With `settings.batch`, a call that has no result raises NotCached, and leaving raises WaitingForBatch.
     """
     with closing(CallCache(calls)) as cache:
-        async with aclosing(Transport(settings)) as transport:
-            dispatcher = Dispatcher(settings, cache, transport, warn)
-            batch = BatchFolder(settings.batch, settings, cache, dispatcher, warn) if settings.batch else None
+        once = WarnOnce(warn)
+        async with aclosing(Transport(settings, once)) as transport:
+            dispatcher = Dispatcher(settings, cache, transport, once)
+            batch = BatchFolder(settings.batch, settings, cache, dispatcher) if settings.batch else None
             with suppress(NotCached) if batch else nullcontext():
                 yield Client(settings, cache, dispatcher, batch)
             if batch and (files := batch.write()):
-                raise WaitingForBatch(files)
+                raise WaitingForBatch(files, settings, batch.round_trips)

@@ -7,13 +7,17 @@ from typing import Any
 import orjson
 
 from longmemgen.llm.calls import Message, Request
-from longmemgen.llm.settings import ModelSettings
+from longmemgen.llm.settings import LENGTH_FIELDS, ModelSettings
 
 # Strictest first. The second is llama-cpp-python's.
 FORMATS = ("json_schema", "json_object_schema", "json_object", "prompt")
 
 _ABOUT_FORMAT = re.compile(r"response.format|schema|json.(?:object|mode)|grammar|guided|structured", re.I)
-_UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted|extra_forbidden", re.I)
+_UNSUPPORTED = re.compile(
+    r"unsupported|not (?:support|permitted|allowed)|unknown|unrecognized|extra_forbidden|deprecated|invalid"
+    r"|only|must be",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,12 @@ class Dialect:
 
     def body(self, request: Request, settings: ModelSettings) -> dict[str, Any]:
         messages = [{"role": message.role, "content": message.content} for message in request.messages]
+        extra = {name: value for name, value in settings.extra_body.items() if name not in LENGTH_FIELDS}
+        length_field = LENGTH_FIELDS[1] if LENGTH_FIELDS[1] in settings.extra_body else self.length_field
         body: dict[str, Any] = {
             "model": settings.model,
             "messages": messages,
-            self.length_field: request.max_tokens,
+            length_field: settings.output_limit or request.max_tokens,
             "temperature": request.temperature,
             "seed": request.seed,
         }
@@ -43,18 +49,23 @@ class Dialect:
                 messages[-1]["content"] += f"\n\nReply with one JSON object that fits this schema:\n{shown}"
                 if self.format == "json_object":
                     body["response_format"] = {"type": "json_object"}
-        return {name: value for name, value in body.items() if name not in self.dropped} | settings.extra_body
+        return {name: value for name, value in body.items() if name not in self.dropped} | extra
 
     def without_parameter(self, complaint: str) -> "Dialect | None":
         """Follow a complaint about a sampling parameter, as OpenAI's reasoning models make."""
         if not _UNSUPPORTED.search(complaint):
             return None
-        if "max_completion_tokens" in complaint and self.length_field == "max_tokens":
+        if all(name in complaint for name in LENGTH_FIELDS) and self.length_field == "max_tokens":
             return replace(self, length_field="max_completion_tokens")
         for name in ("temperature", "seed"):
             if name not in self.dropped and re.search(rf"\b{name}\b", complaint):
                 return replace(self, dropped=self.dropped | {name})
         return None
+
+    def change_from(self, before: "Dialect", model: str) -> str:
+        if dropped := self.dropped - before.dropped:
+            return f"{model} refuses `{min(dropped)}`, so it is left out."
+        return f"{model} refuses `{before.length_field}`, so `{self.length_field}` is sent in its place."
 
     def looser(self) -> "Dialect | None":
         later = FORMATS[FORMATS.index(self.format) + 1 :]

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import cast
 
 from tenacity import (
@@ -18,11 +19,12 @@ from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.hashing import seed_from
 from longmemgen.corpus.store.calls import CallCache, StoredCall, Usage, usage
 from longmemgen.llm.calls import ModelRole, Reply, Request
-from longmemgen.llm.faults import ADVICE, CallFault
+from longmemgen.llm.faults import ADVICE, CallFault, WarnOnce
 from longmemgen.llm.hosts import Host, choose, meet
 from longmemgen.llm.limits import FailureRate, Pacer, SpendingCap
 from longmemgen.llm.replies import holds_json
 from longmemgen.llm.settings import ClientSettings
+from longmemgen.llm.thinking import Thinking, attempt_key
 from longmemgen.llm.transport import Attempt, Transport
 
 _LONGEST_BACKOFF = 60
@@ -32,20 +34,15 @@ _RETRIES_BEFORE_FIRST_ANSWER = 5
 _BATCH_CAPACITY = 1024  # nothing is in flight, so this only sizes the shards
 
 
-def most_tokens(request: Request) -> tuple[int, int]:
-    """Of prompt and reply. Three bytes a token, and room for the template, is more than real text takes."""
-    return 40 + sum(8 + len(each.content.encode()) // 3 for each in request.messages), request.max_tokens
-
-
 class Dispatcher:
     def __init__(
-        self, settings: ClientSettings, cache: CallCache, transport: Transport, warn: Callable[[str], None]
+        self, settings: ClientSettings, cache: CallCache, transport: Transport, warn: WarnOnce
     ) -> None:
-        self._settings, self._cache, self._transport, self._warn = settings, cache, transport, warn
+        self._settings, self._cache, self._transport, self.warn_once = settings, cache, transport, warn
         limits = self._limits = settings.limits
         self.made = Usage()  # in this run
         self.faults: Counter[str] = Counter()
-        self._cap = SpendingCap(limits, self._spent_before())
+        self.cap = SpendingCap(limits, self._spent_before())
         self._requests, self._tokens = Pacer(limits.requests_per_minute), Pacer(limits.tokens_per_minute)
         self._failures = FailureRate(limits.max_failure_rate, limits.concurrency or 256)
         self._slots = asyncio.Semaphore(limits.concurrency) if limits.concurrency else nullcontext()
@@ -55,12 +52,14 @@ class Dispatcher:
         self._pools: dict[ModelRole, list[Host]] = {}
         self._meeting = asyncio.Lock()
         self._sending = 0
-        self._warned: set[str] = set()
+        self.thinking = Thinking(settings, cache, warn)
+        self._overrun: dict[str, int] = {}  # by model: tokens that a reply may take beyond its limit
+        self._first = asyncio.Lock()
 
     @property
     def spent(self) -> Usage:
         """Everything in the store, earlier runs included. Caps apply to this."""
-        return self._cap.spent
+        return self.cap.spent
 
     async def capacity(self, roles: Iterable[ModelRole]) -> int:
         """How many calls at once keep the servers of these roles full."""
@@ -74,27 +73,67 @@ class Dispatcher:
         self._cache.put(calls)
         for call in calls:
             used = Usage(1, call.prompt_tokens, call.output_tokens, call.cost or 0)
-            self._cap.spent += used
+            self.cap.spent += used
             self.made += used
 
-    def keep(self, key: str, role: str, prompt: str, reply: Reply) -> None:
+    def keep(self, key: str, room: int, role: str, prompt: str, reply: Reply) -> None:
+        if reply.problem == "thinking":
+            self.thinking.ran_out(reply.model, prompt, room)
+            key = attempt_key(key, room)
         tokens = (reply.prompt_tokens, reply.output_tokens)
         cost = self._settings.roles[cast(ModelRole, role)].cost(*tokens)
         about = (key, role, prompt, reply.model)
         self.record([StoredCall(*about, *tokens, cost, reply.seconds, reply.problem, reply.text)])
 
+    def most(self, request: Request) -> Usage:
+        """The most that a call can take."""
+        settings = self._settings.roles[request.role]
+        if self._limits.max_cost is not None and settings.cost(0, 0) is None:
+            raise BadInput(
+                f"A cost cap needs the prices of {settings.model}. Set input_price and output_price, "
+                "for a million tokens, under [model] in longmemgen.toml."
+            )
+        # Three bytes a token, and room for the chat template, is more than real text takes.
+        prompt = 40 + sum(8 + len(each.content.encode()) // 3 for each in request.messages)
+        output = settings.most_output(request.max_tokens) + self._overrun.get(settings.model, 0)
+        return Usage(1, prompt, output, settings.cost(prompt, output) or 0)
+
+    def too_long(self, model: str, detail: str) -> Reply:
+        """Not stored, since a longer context cures it."""
+        self.warn_once(f"A request was too long ({detail}). {ADVICE['too_long']}.", "too_long")
+        return Reply("", model, problem="truncated")
+
     async def call(self, key: str, request: Request) -> Reply:
+        model = self._settings.roles[request.role].model
+        while (room := self.thinking.room(key, request)) is not None:
+            roomy = replace(request, max_tokens=request.max_tokens + room) if room else request
+            if self.cap.is_set and model not in self._overrun:
+                # A model's first call goes alone, to show whether its thinking stays within the limit.
+                async with self._first:
+                    reply = None if model in self._overrun else await self._call(key, room, roomy)
+            else:
+                reply = await self._call(key, room, roomy)
+            if reply and reply.problem != "thinking":
+                return reply
+        self.faults["truncated"] += 1
+        self._failures.add(("truncated", "truncated replies"), self._sending)
+        return Reply("", model, problem="truncated")
+
+    async def _call(self, key: str, room: int, request: Request) -> Reply:
         settings, pool = self._settings.roles[request.role], await self._pool(request.role)
-        most = most_tokens(request)
-        async with self._cap.hold(Usage(1, *most, settings.cost(*most) or 0)):
+        most = self.most(request)
+        async with self.cap.hold(most):
             try:
-                reply, first_try = await self._persist(request, pool, sum(most))
+                reply, first_try = await self._persist(request, pool, most.tokens)
             except CallFault as fault:
-                # Not stored, since a longer context cures it.
-                self.warn_once(fault.kind, f"A request was too long ({fault}). {ADVICE[fault.kind]}.")
-                return Reply("", settings.model, problem="truncated")
-            self.keep(key, request.role, request.prompt, reply)
-        self._tokens.refund(sum(most) - reply.prompt_tokens - reply.output_tokens)
+                return self.too_long(settings.model, str(fault))
+            self.keep(key, room, request.role, request.prompt, reply)
+        # Thinking varies from call to call, so twice what was seen is held back.
+        over = 2 * (reply.output_tokens - settings.most_output(request.max_tokens))
+        self._overrun[settings.model] = max(self._overrun.get(settings.model, 0), over)
+        self._tokens.refund(most.tokens - reply.prompt_tokens - reply.output_tokens)
+        if reply.problem == "thinking":
+            return reply
         problem = reply.problem or ("malformed" if request.schema and not holds_json(reply.text) else None)
         if problem:
             self.faults[problem] += 1
@@ -129,7 +168,7 @@ class Dispatcher:
             answers = self.made.calls
             self._stop_if_hopeless(host, fault, strikes)
             if fault.retry_after > _LONGEST_BACKOFF:
-                self.warn_once("wait", f"{host.url} asks for a wait of {fault.retry_after:.0f} s.")
+                self.warn_once(f"{host.url} asks for a wait of {fault.retry_after:.0f} s.", "wait")
             return max(fault.retry_after, self._backoff(state))
 
         reply: Reply = await AsyncRetrying(retry=retry_if_exception_type(CallFault), wait=wait_or_stop)(
@@ -156,7 +195,7 @@ class Dispatcher:
     def _fail_over(self, host: Host, fault: CallFault, pool: list[Host]) -> bool:
         host.rest()
         if any(not other.resting for other in pool):
-            self.warn_once(host.url, f"{host.url} cannot be reached ({fault}). The others take its share.")
+            self.warn_once(f"{host.url} cannot be reached ({fault}). The others take its share.", host.url)
             return True
         if not any(other.answered for other in pool):
             raise LongmemgenError(f"{host.url} cannot be reached ({fault}). {ADVICE[fault.kind]}.")
@@ -181,14 +220,9 @@ class Dispatcher:
         if role not in self._pools:
             async with self._meeting:
                 settings = self._settings.roles[role]
-                if self._limits.max_cost is not None and settings.cost(0, 0) is None:
-                    raise BadInput(
-                        f"A cost cap needs the prices of {settings.model}. Set input_price and output_price, "
-                        "for a million tokens, under [model] in longmemgen.toml."
-                    )
                 new = [url for url in settings.base_url if url not in self._hosts]
                 met = await asyncio.gather(
-                    *(meet(u, role, self._settings, self._transport, self._warn) for u in new)
+                    *(meet(u, role, self._settings, self._transport, self.warn_once) for u in new)
                 )
                 self._hosts.update(zip(new, met, strict=True))
                 self._pools[role] = [self._hosts[url] for url in settings.base_url]
@@ -200,8 +234,3 @@ class Dispatcher:
             if used := unpriced.get(role):
                 spent += Usage(cost=settings.cost(used.prompt_tokens, used.output_tokens) or 0)
         return spent
-
-    def warn_once(self, topic: str, message: str) -> None:
-        if topic not in self._warned:
-            self._warned.add(topic)
-            self._warn(message)

@@ -47,6 +47,7 @@ class SpendingCap:
     def __init__(self, limits: Limits, spent: Usage) -> None:
         self.spent = spent
         self._limits = limits
+        self.is_set = limits.max_tokens is not None or limits.max_cost is not None
         self._held = Usage()
         self._reached: str | None = None
         self._released = asyncio.Event()
@@ -55,7 +56,7 @@ class SpendingCap:
     @asynccontextmanager
     async def hold(self, most: Usage) -> AsyncIterator[None]:
         async with self._turn:
-            while cap := self._reached or self._passed_by(self.spent + self._held + most):
+            while cap := self._reached or self.passed_by(self.spent + self._held + most):
                 if not self._held.calls:
                     # A smaller call that still fits would be paid for, and then cut off by the stop.
                     self._reached = cap
@@ -69,7 +70,7 @@ class SpendingCap:
             self._held += Usage(-most.calls, -most.prompt_tokens, -most.output_tokens, -most.cost)
             self._released.set()
 
-    def _passed_by(self, total: Usage) -> str | None:
+    def passed_by(self, total: Usage) -> str | None:
         tokens, cost = self._limits.max_tokens, self._limits.max_cost
         if tokens is not None and total.tokens > tokens:
             return f"the cap of {tokens:,} tokens, with {self.spent.tokens:,} spent. Raise --max-tokens."

@@ -1,11 +1,13 @@
 """Read a chat completion, and tell whether its text may become data."""
 
 import re
-from typing import Any, Literal
+from typing import Any
 
 import orjson
 
-from longmemgen.llm.calls import Reply
+from longmemgen.corpus.store.calls import Problem
+from longmemgen.llm.calls import Reply, Request
+from longmemgen.llm.complaints import Complaint
 from longmemgen.llm.faults import CallFault
 
 # Some chat templates open the thinking themselves, so that a reply holds only its end.
@@ -22,32 +24,66 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_REFUSAL = 300
-_CUT_OFF = ("length", "max_tokens", "model_length", "abort", "error")
+# Some servers never give a reason. Any that is not here, known or not, means that the text is not whole.
+_FINISHED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "")
+_OUT_OF_TOKENS = ("length", "max_tokens")
+_FILTERED = re.compile(r"content|refusal|safety|recitation|blocklist|sensitive|spii|guardrail")
+# Below this a reported count may be a placeholder: no server has so short a context.
+_SHORTEST_CONTEXT = 500
 
 
 def read_reply(body: bytes, role: str, prompt_guess: int, model: str, seconds: float) -> Reply:
-    """Raises CallFault when the body is not a chat completion."""
+    """Raises Complaint for an error sent as a success, and CallFault for what is no chat completion."""
     try:
         completion = orjson.loads(body)
+        if not isinstance(completion, dict) or not completion.get("choices"):
+            if b'"error"' in body:
+                raise Complaint.read(200, body)
+            raise ValueError
         choice = completion["choices"][0]
-        message = choice["message"]
-        raw = _content(message.get("content"))
+        if choice.get("error"):
+            raise Complaint.read(200, orjson.dumps(choice))
+        reason = str(choice.get("finish_reason") or "").lower()
+        # Gemini sends no message when its filter or its thinking left none.
+        message = choice.get("message") or {} if reason else choice["message"]
+        raw, aside = (
+            _content(message.get("content")),
+            message.get("reasoning_content") or message.get("reasoning"),
+        )
         counts = completion.get("usage") or {}
         prompt_tokens = int(counts.get("prompt_tokens") or prompt_guess)
-        output_tokens = int(counts.get("completion_tokens") or len(raw) // 4)
+        shown = int(counts.get("completion_tokens") or (len(raw) + len(aside or "")) // 4)
+        hidden = int((counts.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0)
+        # OpenAI counts thinking in completion_tokens, and Gemini and xAI only in the total.
+        rest = int(counts.get("total_tokens") or 0) - prompt_tokens
+        output_tokens = max(shown + hidden if hidden > shown else shown, rest)
     except (ValueError, LookupError, TypeError, AttributeError):
         raise CallFault("error", "a reply that is not a chat completion") from None
-    text = _THINKING_ENDS.split(raw)[-1].strip()
-    problem: Literal["truncated", "refused", "empty"] | None = None
-    if message.get("refusal") or choice.get("finish_reason") == "content_filter" or _refuses(text, role):
+    *thoughts, text = (part.strip() for part in _THINKING_ENDS.split(raw))
+    if unclosed := _THINKING_STARTS.search(text):
+        text = ""
+    thought = aside or hidden or output_tokens > shown or any(_THINKING_STARTS.sub("", t) for t in thoughts)
+    problem: Problem | None = None
+    if message.get("refusal") or _FILTERED.search(reason) or _refuses(text, role):
         problem = "refused"
-    elif _THINKING_STARTS.search(text):
-        text, problem = "", "truncated"
-    elif choice.get("finish_reason") in _CUT_OFF:
+    elif reason in _OUT_OF_TOKENS and (thought or not text):
+        problem = "thinking"
+    elif unclosed or reason not in _FINISHED:
         problem = "truncated"
     elif not text:
         problem = "empty"
     return Reply(text, model, prompt_tokens, output_tokens, round(seconds, 3), problem)
+
+
+def guess_tokens(request: Request) -> int:
+    return sum(len(message.content) for message in request.messages) // 4
+
+
+def prompt_was_cut(request: Request, reported: int) -> bool:
+    """Ollama drops what does not fit, and says nothing. But a word is at least one token."""
+    if not _SHORTEST_CONTEXT <= reported < 0.9 * guess_tokens(request):
+        return False
+    return reported < 0.9 * sum(len(message.content.split()) for message in request.messages)
 
 
 def holds_json(text: str) -> bool:

@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -31,6 +31,10 @@ ROLES: tuple[ModelRole, ...] = get_args(ModelRole)
 # Without it, SmolLM3 thinks aloud and adds a long preamble of its own.
 _SMOLLM3_PREFIX = "/no_think /system_override"
 
+LENGTH_FIELDS = ("max_tokens", "max_completion_tokens")
+# The same limit under the names of llama.cpp, Ollama, TGI and Gemini. Any of them may win over ours.
+_OTHER_LENGTH_FIELDS = ("n_predict", "num_predict", "max_new_tokens", "max_output_tokens")
+
 StructuredOutput = Literal["auto", "json_schema", "json_object_schema", "json_object", "prompt"]
 
 
@@ -44,11 +48,14 @@ def _split_urls(value: object) -> object:
 def _check_urls(urls: tuple[str, ...]) -> tuple[str, ...]:
     for url in urls:
         parts = urlsplit(url)
-        if parts.username or parts.password or parts.query:
-            raise ValueError("the address has a user or a query in it; a key belongs in OPENAI_API_KEY")
+        if parts.username or parts.password or not re.fullmatch(r"(?:api-version=[\w.-]+)?", parts.query):
+            raise ValueError(
+                "the address has a user or a query in it (only api-version may be given); "
+                "a key belongs in OPENAI_API_KEY"
+            )
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError(f"{url!r} is not an address such as {DEFAULT_BASE_URL}")
-    return tuple(dict.fromkeys(url.rstrip("/").removesuffix("/chat/completions") for url in urls))
+    return tuple(dict.fromkeys(re.sub(r"/*(?:/chat/completions/*)?(?=\?|$)", "", url) for url in urls))
 
 
 Urls = Annotated[
@@ -71,6 +78,7 @@ class ModelSettings(_Section):
     system_prefix: str | None = None
     extra_body: dict[str, JsonValue] = {}
     structured_output: StructuredOutput = "auto"
+    thinking_tokens: int | None = Field(default=None, ge=0, description="Added to each reply's limit.")
     input_price: float | None = Field(default=None, ge=0, description="For a million tokens.")
     output_price: float | None = Field(default=None, ge=0)
 
@@ -80,6 +88,26 @@ class ModelSettings(_Section):
         if isinstance(table, dict) and "api_key" in table:
             raise ValueError("api_key: keep the key in OPENAI_API_KEY, or name its variable with api_key_env")
         return table
+
+    @model_validator(mode="after")
+    def _limits_are_numbers(self) -> Self:
+        for name in (*LENGTH_FIELDS, *_OTHER_LENGTH_FIELDS, "n"):
+            value = self.extra_body.get(name, 1)
+            if not isinstance(value, int) or value < 1:
+                raise ValueError(f"extra_body: {name} must be a whole number above 0, or no cap could hold")
+        return self
+
+    @property
+    def output_limit(self) -> int | None:
+        """A limit in `extra_body`, which replaces each call's own."""
+        return max(self._extra_numbers(*LENGTH_FIELDS), default=None)
+
+    def most_output(self, max_tokens: int) -> int:
+        each = max([self.output_limit or max_tokens, *self._extra_numbers(*_OTHER_LENGTH_FIELDS)])
+        return each * max(self._extra_numbers("n"), default=1)
+
+    def _extra_numbers(self, *names: str) -> list[int]:
+        return [value for name in names if isinstance(value := self.extra_body.get(name), int)]
 
     @property
     def prefix(self) -> str:

@@ -1,13 +1,13 @@
 """One attempt at a call over HTTP, and what each kind of error means."""
 
 import asyncio
-import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from typing import Any
+from urllib.parse import parse_qsl
 
 import aiohttp
 import httpx2
@@ -15,19 +15,16 @@ import openai
 
 from longmemgen.corpus.errors import LongmemgenError
 from longmemgen.llm.calls import ModelRole, Reply, Request
+from longmemgen.llm.complaints import Complaint
 from longmemgen.llm.dialect import Dialect, is_about_format
 from longmemgen.llm.faults import CallFault
-from longmemgen.llm.replies import read_reply
+from longmemgen.llm.replies import guess_tokens, prompt_was_cut, read_reply
 from longmemgen.llm.settings import ClientSettings
 
 _CONNECT_SECONDS = 10
 _PROBE_SECONDS = 5
 # A bare HTTP 500 may be chance. Only after this many in a row is the request's format suspected.
 _SUSPECT_FORMAT_AFTER = 3
-_TOO_LONG = re.compile(r"context.(?:length|size|window)|maximum model length|prompt is too long", re.I)
-_NO_MODEL = re.compile(
-    r"model_not_found|(?:unknown|invalid|no such) model|model.{0,200}not (?:found|exist)", re.I
-)
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,8 @@ class Attempt:
 class Transport:
     """A process's connections to the model servers. It never retries a fault."""
 
-    def __init__(self, settings: ClientSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: ClientSettings, warn: Callable[[str], None]) -> None:
+        self._settings, self._warn = settings, warn
         # The dispatcher bounds the requests; a lower bound here would queue them unseen.
         limits = httpx2.Limits(max_connections=8192, keepalive_expiry=4)
         self._http = openai.DefaultAioHttpClient(limits=limits)
@@ -60,9 +57,9 @@ class Transport:
         while True:
             try:
                 reply = await self._post(request, dialect.body(request, settings), attempt)
-            except openai.APIStatusError as error:
-                if not (reworded := self._reword(dialect, error, request, attempt)):
-                    return await self._explain(error, request, attempt.url)
+            except Complaint as complaint:
+                if not (reworded := self._reword(dialect, complaint, request, attempt)):
+                    return await self._explain(complaint, request, attempt.url)
                 dialect = reworded
                 continue
             # A looser format that one odd schema needed is not for the others.
@@ -88,8 +85,7 @@ class Transport:
         key = self._settings.key(role)
         if (url, key) not in self._clients:
             self._clients[url, key] = openai.AsyncOpenAI(
-                base_url=url,
-                api_key=key or "none",
+                **address(url, key),
                 max_retries=0,
                 timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
                 http_client=self._http,
@@ -108,57 +104,79 @@ class Transport:
             raise CallFault("timeout", f"no reply within {attempt.timeout:g} s") from None
         except (openai.APIConnectionError, aiohttp.ClientError) as error:
             raise _connection_fault(error) from None
-        guess = sum(len(message.content) for message in request.messages) // 4
-        reply = read_reply(raw, request.role, guess, body["model"], time.monotonic() - started)
-        return replace(reply, text=self._redact(reply.text))
+        except openai.APIStatusError as error:
+            complaint = Complaint.read(error.status_code, error.response.text)
+            complaint.retry_after = retry_after(error.response.headers)
+            raise complaint from None
+        reply = read_reply(
+            raw, request.role, guess_tokens(request), body["model"], time.monotonic() - started
+        )
+        if prompt_was_cut(request, reply.prompt_tokens):
+            raise CallFault(
+                "too_long",
+                f"{attempt.url} read only {reply.prompt_tokens:,} of about {guess_tokens(request):,} tokens "
+                "and cut the rest, as Ollama does past OLLAMA_CONTEXT_LENGTH",
+            )
+        return replace(reply, text=redact(reply.text, self._settings))
 
     def _reword(
-        self, dialect: Dialect, error: openai.APIStatusError, request: Request, attempt: Attempt
+        self, dialect: Dialect, complaint: Complaint, request: Request, attempt: Attempt
     ) -> Dialect | None:
-        status, complaint = error.status_code, error.response.text
-        if status not in (400, 422, 500, 501) or _TOO_LONG.search(complaint):
+        status, settings = complaint.status, self._settings.roles[request.role]
+        if status not in (400, 422, 500, 501) or complaint.cause not in ("request", "passing", "no_model"):
             return None
-        if status < 500 and (reworded := dialect.without_parameter(complaint)):
+        if status < 500 and (reworded := dialect.without_parameter(complaint.text)):
+            self._warn(reworded.change_from(dialect, settings.model))
+            # At once, so that the calls behind this one are not refused too.
+            known = self._dialects.get(place := (attempt.url, request.role), dialect)
+            self._dialects[place] = replace(reworded, format=known.format)
             return reworded
-        if not request.schema or self._settings.roles[request.role].structured_output != "auto":
+        if not request.schema or settings.structured_output != "auto":
             return None
         suspect = status != 500 or attempt.number > _SUSPECT_FORMAT_AFTER
         unproven = (attempt.url, request.role) not in self._proven
-        return dialect.looser() if is_about_format(complaint) or (suspect and unproven) else None
+        return dialect.looser() if is_about_format(complaint.text) or (suspect and unproven) else None
 
-    async def _explain(self, error: openai.APIStatusError, request: Request, url: str) -> Reply:
+    async def _explain(self, complaint: Complaint, request: Request, url: str) -> Reply:
         settings = self._settings.roles[request.role]
-        status, complaint = error.status_code, error.response.text
-        message = error.body.get("message") if isinstance(error.body, dict) else None
-        said = f"HTTP {status}: {' '.join(self._redact(str(message or complaint)).split())[:300]}"
-        if status in (401, 403):
-            state = "refused the key in" if self._settings.key(request.role) else "wants a key in"
-            raise LongmemgenError(f"{url} {state} {settings.api_key_env} ({said}). Set it to a valid key.")
-        if status == 402 or "insufficient_quota" in complaint:
-            raise LongmemgenError(f"The account at {url} has no credit ({said}). Add some and run again.")
-        if status == 429:
-            raise CallFault("busy", said, retry_after(error.response.headers))
-        if _TOO_LONG.search(complaint):
-            raise CallFault("too_long", said)
-        if status in (408, 409) or status >= 500:
-            raise CallFault("error", said, retry_after(error.response.headers))
-        if error.code in ("content_filter", "content_policy_violation", "invalid_prompt"):
-            return Reply("", settings.model, problem="refused")
-        if _NO_MODEL.search(complaint):
-            raise unknown_model(url, settings.model, await self.models(url, request.role))
-        if status in (404, 405):
+        if reply := complaint.reply(settings.model):
+            return reply
+        said = redact(str(complaint), self._settings)[:300]
+        match complaint.cause:
+            case "key":
+                state = "refused the key in" if self._settings.key(request.role) else "wants a key in"
+                raise LongmemgenError(
+                    f"{url} {state} {settings.api_key_env} ({said}). Set it to a valid key."
+                )
+            case "credit":
+                raise LongmemgenError(f"The account at {url} has no credit ({said}). Add some and run again.")
+            case "busy" | "too_long":
+                raise CallFault(complaint.cause, said, complaint.retry_after)
+            case "passing":
+                raise CallFault("error", said, complaint.retry_after)
+            case "no_model":
+                raise unknown_model(url, settings.model, await self.models(url, request.role))
+        if complaint.status in (404, 405):
             raise LongmemgenError(
                 f"{url} has no chat API for {settings.model!r} ({said}). "
                 "Check --base-url, which usually ends in /v1, and --model."
             )
         raise LongmemgenError(f"{url} refused a request ({said}). Check --model and any extra_body.")
 
-    def _redact(self, text: str) -> str:
-        for secret in self._settings.keys.values():
-            # Placeholders such as "none" or "EMPTY" are words too.
-            if len(key := secret.get_secret_value()) >= 8 and not key.isalpha():
-                text = text.replace(key, "[key]")
-        return text
+
+def address(url: str, key: str) -> dict[str, Any]:
+    """Arguments for an `openai` client. Azure has its version in the query, and its own header for a key."""
+    base, _, query = url.partition("?")
+    azure = {"default_query": dict(parse_qsl(query)), "default_headers": {"api-key": key}} if query else {}
+    return {"base_url": base, "api_key": key or "none", **azure}
+
+
+def redact(text: str, settings: ClientSettings) -> str:
+    for secret in settings.keys.values():
+        # Placeholders such as "none" or "EMPTY" are words too.
+        if len(key := secret.get_secret_value()) >= 8 and not key.isalpha():
+            text = text.replace(key, "[key]")
+    return text
 
 
 def unknown_model(url: str, model: str, listed: list[dict[str, Any]]) -> LongmemgenError:

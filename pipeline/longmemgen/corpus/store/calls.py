@@ -8,6 +8,9 @@ from typing import Literal, NamedTuple
 
 from longmemgen.corpus.store import database
 
+# "thinking" marks an attempt that was made again with more room, and never reaches a caller.
+Problem = Literal["truncated", "refused", "empty", "malformed", "thinking"]
+
 _TABLE = """
 CREATE TABLE IF NOT EXISTS calls (
     key TEXT PRIMARY KEY,
@@ -51,7 +54,7 @@ class StoredCall(NamedTuple):
     output_tokens: int
     cost: float | None
     seconds: float
-    problem: Literal["truncated", "refused", "empty"] | None
+    problem: Problem | None
     reply: str
 
 
@@ -99,6 +102,10 @@ class CallCache:
     def note_asked(self, calls: Iterable[AskedCall]) -> None:
         self.db.executemany("INSERT OR IGNORE INTO asked_calls VALUES (?, ?, ?, ?, ?)", calls)
 
+    def cut_while_thinking(self) -> list[tuple[str, str, str]]:
+        """The key, model and prompt of each such attempt."""
+        return self.db.execute("SELECT key, model, prompt FROM calls WHERE problem = 'thinking'").fetchall()
+
     def all(self) -> list[StoredCall]:
         return [StoredCall(*row) for row in self.db.execute("SELECT * FROM calls")]
 
@@ -110,10 +117,23 @@ def usage(
     db: sqlite3.Connection, by: Literal["role", "prompt", "model"] = "role", *, unpriced: bool = False
 ) -> dict[str, Usage]:
     """Sum the stored calls, or only those made without prices. Empty when none was ever made."""
-    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'calls'").fetchone():
+    if not _has_calls(db):
         return {}
     rows = db.execute(
         f"SELECT {by}, count(*), sum(prompt_tokens), sum(output_tokens), total(cost) FROM calls"
         f" {'WHERE cost IS NULL' if unpriced else ''} GROUP BY 1 ORDER BY 1"
     )
     return {name: Usage(*sums) for name, *sums in rows}
+
+
+def usage_by_role_and_prompt(db: sqlite3.Connection) -> dict[tuple[str, str], Usage]:
+    if not _has_calls(db):
+        return {}
+    rows = db.execute(
+        "SELECT role, prompt, count(*), sum(prompt_tokens), sum(output_tokens) FROM calls GROUP BY 1, 2"
+    )
+    return {(role, prompt): Usage(*sums) for role, prompt, *sums in rows}
+
+
+def _has_calls(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = 'calls'").fetchone())

@@ -1,0 +1,202 @@
+import asyncio
+import json
+from contextlib import suppress
+
+import pytest
+
+from longmemgen.cli.batch import through_batches
+from longmemgen.corpus.errors import BadInput, LongmemgenError
+from longmemgen.llm.batch import WaitingForBatch
+from longmemgen.llm.client import open_client
+from longmemgen.llm.faults import CapReached, NotCached
+from longmemgen.llm.settings import ClientSettings
+from tests.support.batch import BatchServer, answer_folder, request_lines
+from tests.support.calls import SCHEMA, request, requests, spent
+from tests.support.chat_server import Completion, error
+
+
+def echo(body):
+    return body["messages"][0]["content"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "batch"
+
+
+@pytest.fixture
+def attempt(tmp_path, folder, warnings):
+    def go(asked, **flags):
+        async def complete():
+            replies, settings = [], ClientSettings.load(tmp_path, batch=folder, **flags)
+            async with open_client(settings, tmp_path / "calls.db", warnings.append) as client:
+                for each in asked:
+                    with suppress(NotCached):
+                        replies.append(await client.complete(each))
+            return replies
+
+        return asyncio.run(complete())
+
+    return go
+
+
+@pytest.fixture
+def waiting(attempt):
+    def files(asked, **flags):
+        with pytest.raises(WaitingForBatch) as stop:
+            attempt(asked, **flags)
+        return {file.path.name: file.calls for file in stop.value.files}
+
+    return files
+
+
+def test_results_come_in_any_order_and_outlive_their_files(attempt, waiting, folder):
+    assert waiting(requests(5, schema=SCHEMA) * 2) == {"requests-1.jsonl": 5}
+    line = request_lines(folder / "requests-1.jsonl")[0]
+    assert (line["method"], line["url"], line["custom_id"][:10]) == (
+        "POST",
+        "/v1/chat/completions",
+        "chat_user-",
+    )
+    assert line["body"]["response_format"]["json_schema"]["schema"] == SCHEMA
+    answer_folder(folder, echo)
+    for _ in range(2):
+        assert [reply.text for reply in attempt(requests(5, schema=SCHEMA))] == [
+            f"Hello {n}" for n in range(5)
+        ]
+        (folder / "results-1.jsonl").unlink(missing_ok=True)
+
+
+def test_a_file_with_no_results_yet_is_named_again_and_not_copied(waiting):
+    assert waiting(requests(3)) == waiting(requests(3)) == {"requests-1.jsonl": 3}
+    assert waiting(requests(5)) == {"requests-1.jsonl": 3, "requests-2.jsonl": 2}
+
+
+def test_a_file_holds_one_model_and_keeps_within_the_limits(waiting, tmp_path, folder, monkeypatch):
+    monkeypatch.setattr("longmemgen.llm.batch.MOST_LINES", 3)
+    monkeypatch.setattr("longmemgen.llm.batch.MOST_BYTES", 1000)
+    (tmp_path / "longmemgen.toml").write_text(
+        '[roles.judge]\nmodel = "z"\nsystem_prefix = "%s"' % ("x" * 400)
+    )
+    assert list(waiting([*requests(4), *requests(2, role="judge")]).values()) == [3, 1, 1, 1]
+    assert {line["body"]["model"] for line in request_lines(folder / "requests-4.jsonl")} == {"z"}
+
+
+def test_failed_and_missing_lines_are_asked_again_but_not_hopeless_ones(attempt, waiting, folder, warnings):
+    waiting(requests(6))
+    faults = [error(500, "oops"), error(400, "no", "content_filter"), error(400, "prompt is too long")]
+    answer_folder(folder, lambda body: [*faults, "a", "b", "c"][int(echo(body)[-1])])
+    lines = [json.loads(line) for line in (folder / "results-1.jsonl").read_text().splitlines()]
+    expired = {"response": None, "error": {"code": "batch_expired", "message": "The window expired."}}
+    kept = [line | expired if '"a"' in json.dumps(line) else line for line in lines]
+    (folder / "results-1.jsonl").write_text(
+        "\n".join(json.dumps(x) for x in kept if '"b"' not in json.dumps(x))
+    )
+    assert waiting(requests(6)) == {"requests-2.jsonl": 3}
+    assert any("2 calls failed" in warning for warning in warnings)
+    answer_folder(folder, echo)
+    assert [reply.problem for reply in attempt(requests(6))] == [
+        None,
+        "refused",
+        "truncated",
+        None,
+        None,
+        None,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("save", "again", "said"),
+    [
+        (lambda text: b"\xef\xbb\xbf" + text.replace("\n", "\r\n\r\n").encode(), 0, None),
+        (lambda text: (text * 2).encode(), 0, None),
+        (lambda text: text[:-40].encode(), 1, "line 4 is cut short"),
+        (lambda text: b'{"question_id": 1}\n' + text.encode(), 0, "line 1 has no custom_id"),
+        (lambda text: text.encode("utf-16"), 4, "UTF-16"),
+        (lambda text: text.replace("chat_user-", "chat_user-0").encode(), 4, "4 results answer no call"),
+    ],
+)
+def test_a_bad_file_is_named_and_loses_no_whole_line(
+    attempt, waiting, tmp_path, folder, warnings, save, again, said
+):
+    waiting(requests(4))
+    answer_folder(folder, echo)
+    results = folder / "results-1.jsonl"
+    results.write_bytes(save(results.read_text()))
+    assert sum(waiting(requests(4)).values()) == again if again else len(attempt(requests(4))) == 4
+    assert spent(tmp_path).calls == 4 - again
+    assert [said in warning and str(results) in warning for warning in warnings] == [True] * bool(said)
+
+
+def test_another_workspace_can_use_results_that_answer_its_calls(attempt, waiting, tmp_path, folder):
+    waiting(requests(2))
+    answer_folder(folder, echo)
+    (tmp_path / "calls.db").unlink()
+    assert len(attempt(requests(2))) == spent(tmp_path).calls == 2
+
+
+def test_the_next_file_follows_what_the_model_refused_and_gives_room_to_think(attempt, folder, tmp_path):
+    def model(body):
+        if "temperature" in body:
+            return error(400, "`temperature` is deprecated for this model.")
+        if body["response_format"]["type"] == "json_schema":
+            return error(400, "response_format json_schema is not supported")
+        return "{}" if body["max_tokens"] > 1000 else Completion("", "length")
+
+    for _ in range(4):
+        with pytest.raises(WaitingForBatch):
+            attempt(requests(2, schema=SCHEMA))
+        answer_folder(folder, model)
+    assert [reply.text for reply in attempt(requests(2, schema=SCHEMA))] == ["{}"] * 2
+    assert spent(tmp_path).calls == 4
+
+
+def test_files_ask_for_no_more_than_a_cap_allows(attempt, folder, tmp_path):
+    with pytest.raises(CapReached):
+        for _ in range(30):
+            with suppress(WaitingForBatch):
+                attempt(requests(60), max_tokens=500)
+            answer_folder(folder, lambda _: "x" * 76)
+    assert 400 < spent(tmp_path).tokens <= 500
+
+
+def test_a_file_in_place_of_the_folder_is_refused(attempt, folder):
+    folder.touch()
+    with pytest.raises(BadInput, match="needs a folder"):
+        attempt([request()])
+
+
+@pytest.fixture
+def submitted(attempt, folder):
+    return lambda server: through_batches(
+        lambda: attempt(requests(4), base_url=server.url), folder, True, False
+    )
+
+
+def test_submitting_goes_on_until_every_call_has_a_result(submitted):
+    def flaky(body):
+        return error(500, "oops") if len(server.batches) == 1 and echo(body) == "Hello 2" else echo(body)
+
+    with BatchServer(flaky, "expired") as server:
+        assert [reply.text for reply in submitted(server)] == [f"Hello {n}" for n in range(4)]
+    assert (len(server.batches), len(server.requests)) == (2, 5)
+
+
+def test_an_interrupted_wait_is_taken_up_without_sending_again(submitted):
+    with BatchServer(echo, "down") as server:
+        with pytest.raises(LongmemgenError, match="run the same command"):
+            submitted(server)
+        server.outcome = "completed"
+        assert len(submitted(server)) == 4
+    assert len(server.batches) == 1
+
+
+@pytest.mark.parametrize(
+    ("outcome", "said"), [("failed", "token limit"), ("completed", "failed in 3 batches")]
+)
+def test_submitting_stops_when_batches_keep_failing(submitted, outcome, said):
+    with (
+        BatchServer(lambda _: error(400, "no"), outcome) as server,
+        pytest.raises(LongmemgenError, match=said),
+    ):
+        submitted(server)
