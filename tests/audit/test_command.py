@@ -67,7 +67,12 @@ def test_the_official_files_give_their_known_faults(run, name, counts):
     findings, probes = result["findings"], result["probes"]
     codes = "question-not-after-history sessions-out-of-order repeated-session answer-not-text"
     assert [len(findings.pop(code, [])) for code in (*codes.split(), "evidence-unlabelled")] == counts
-    assert findings == {"temporal-contradiction": ["370a8ff4"]}
+    assert findings.pop("speaker-repeats") == ["gpt4_385a5000"]
+    assert len(findings.pop("label-on-wrong-speaker")) == (5 if name == "oracle" else 3)
+    reported = {"question-day-differs": ["9aaed6a3"], "label-on-wrong-turn": ["51a45a95"]}
+    assert findings == {"temporal-contradiction": ["370a8ff4"], **(reported if name == "oracle" else {})}
+    assert result["shares"]["longest_turn"]["share"] == pytest.approx(0.35, abs=0.01)
     if name == "s_half":
+        assert probes["classifier"]["score"] > 0.6
         scores = [probes[each]["score"] for each in ("twin", "bm25", "bm25-spaces")]
         assert [*scores, probes["twin"]["chance"]] == pytest.approx([0.71, 0.81, 0.734, 0.007], abs=0.001)

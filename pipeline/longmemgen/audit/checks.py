@@ -59,7 +59,8 @@ def check_dates(instance: Instance) -> Iterator[Finding]:
             )
 
 
-def check_evidence(instance: Instance) -> Iterator[Finding]:
+def check_evidence(instance: Instance, *, opaque: bool) -> Iterator[Finding]:
+    """`opaque` says that the file's ids are not meant to mark evidence."""
     wanted = instance.answer_session_ids or []
     if not wanted and not instance.blind and not instance.abstention:
         # Some datasets have questions that no session answers. Labels show that this is not one of them.
@@ -71,7 +72,7 @@ def check_evidence(instance: Instance) -> Iterator[Finding]:
         yield Finding("evidence-missing", f"{name} is not in the history")
     if len(instance.session_ids) != len(instance.sessions):
         return  # which session an id names is unknown
-    evidence, opaque = set(wanted), instance.blind or instance.real_id is not None
+    evidence = set(wanted)
     for name, turns in zip(instance.session_ids, instance.sessions, strict=True):
         labelled = any(turn.get("has_answer") for turn in turns)
         if name not in evidence:

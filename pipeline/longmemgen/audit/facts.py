@@ -8,6 +8,7 @@ from longmemgen.corpus.records import in_session_order
 from longmemgen.formats.longmemeval import Instance
 from longmemgen.formats.sidecars import QuestionFacts
 from longmemgen.shapes.derive import NotDerivable, derive
+from longmemgen.text.values import holds
 
 
 def check_derivation(instance: Instance, recorded: QuestionFacts) -> Iterator[Finding]:
@@ -29,13 +30,33 @@ def check_derivation(instance: Instance, recorded: QuestionFacts) -> Iterator[Fi
 
 def check_spans(instance: Instance, recorded: QuestionFacts) -> Iterator[Finding]:
     """Needs an instance whose lists are of equal length."""
-    evidence = {instance.session_ids[at]: instance.sessions[at] for at in instance.evidence_positions()}
+    sessions, evidence = (
+        dict(zip(instance.session_ids, instance.sessions, strict=True)),
+        instance.answer_session_ids or (),
+    )
+    due = set()
     for located in recorded.facts:
-        name, span = located.session_id, located.span
-        if name not in evidence:
+        name, span, fact = located.session_id, located.span, located.fact
+        if not located.near_miss and name not in evidence:
             yield Finding("evidence-missing", f"{name} holds a fact, but is not among the evidence")
-        elif span and not any(span.quote in turn["content"] for turn in evidence[name][span.turn :][:1]):
+        elif name not in sessions:
+            yield Finding("evidence-missing", f"{name} holds a fact, but is not in the history")
+        elif span and not any(span.quote in turn["content"] for turn in sessions[name][span.turn :][:1]):
             yield Finding("span-not-in-turn", f"{quoted(span.quote)} is not in turn {span.turn} of {name}")
+        elif span:
+            if (role := sessions[name][span.turn]["role"]) != fact.speaker:
+                yield Finding("label-on-wrong-speaker", f"turn {span.turn} of {name} is the {role}'s")
+            if not all(holds(span.quote, part) for part in fact.parts):
+                yield Finding("label-without-value", f"{quoted(span.quote)} lacks {quoted(fact.value)}")
+        if span and not located.near_miss:
+            due.add((name, span.turn))
+    if all(each.span for each in recorded.evidence):
+        for name in dict.fromkeys(each.session_id for each in recorded.facts):
+            for number, turn in enumerate(sessions.get(name, ())):
+                if turn.get("has_answer") and (name, number) not in due:
+                    yield Finding(
+                        "label-on-wrong-turn", f"turn {number} of {name} tells none of the evidence"
+                    )
 
 
 def check_anchors(instance: Instance, recorded: QuestionFacts) -> Iterator[Finding]:
@@ -51,6 +72,7 @@ def check_anchors(instance: Instance, recorded: QuestionFacts) -> Iterator[Findi
             yield Finding("dates-contradict-facts", f"{name} is dated {times[name].date()}, not {fact.told}")
     # Only an update depends on which session comes first; other answers follow from the days above.
     if recorded.derivation and recorded.derivation.operation == "latest":
-        for older, newer in pairwise(present[fact] for fact in in_session_order(list(present))):
+        values = [each.fact for each in recorded.evidence if each.fact in present]
+        for older, newer in pairwise(present[fact] for fact in in_session_order(values)):
             if older != newer and times[older] >= times[newer]:
                 yield Finding("dates-contradict-facts", f"{older} must come before {newer}")

@@ -7,18 +7,24 @@ sessions tie at the cut, it scores the exact odds under a random tie-break, so f
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from math import comb, sqrt
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from longmemgen.audit.classifier import FormClassifier
+from longmemgen.audit.pace import turning_points
 from longmemgen.audit.twins import twin_counter, twin_scores
 from longmemgen.corpus import ids
+from longmemgen.corpus.errors import BadInput
 from longmemgen.formats.longmemeval import HistoryTurn, Instance
-from longmemgen.text.bm25 import TermCounter, bm25
+from longmemgen.text.bm25 import TermCounter, TermCounts, bm25
 
 TOP = 5
 BLIND_PROBES = {
@@ -29,6 +35,7 @@ BLIND_PROBES = {
     "last": "last five",
     "longest": "longest",
     "shortest": "shortest",
+    "classifier": "boosted trees on their form",
     "ids": "id contains 'answer'",
     "id-stem": "id shares a stem",
 }
@@ -73,6 +80,19 @@ def session_key(turns: Sequence[HistoryTurn]) -> int:
     return hash(tuple([turn["content"] for turn in turns]))
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """What the probes make of a history without its question. A life's questions share one."""
+
+    keys: list[int]
+    dates: list[str]
+    words: TermCounts
+    spaces: TermCounts | None
+    rankings: dict[str, NDArray[Any]]
+    forms: NDArray[np.float32] | None
+    turns: list[int]  # where the pace changes
+
+
 class Prober:
     """Takes a file's instances one at a time, and keeps only numbers."""
 
@@ -85,6 +105,8 @@ class Prober:
         self._trials: list[_Trial] = []
         self._histories_with: Counter[int] = Counter()
         self._keyed: list[tuple[NDArray[np.int64], list[int]]] = []
+        self._classifier = FormClassifier()
+        self._last: _Reading | None = None
 
     def add(self, instance: Instance) -> None:
         keys = [session_key(turns) for turns in instance.sessions]
@@ -95,25 +117,23 @@ class Prober:
         self._keyed.append((np.array(keys, dtype=np.int64), evidence))
         if size > len(evidence):
             self.positions.append([at / (size - 1) for at in evidence])
-        texts = [
-            " ".join([t["content"] for t in turns if t["role"] == "user"]) for turns in instance.sessions
-        ]
-        counts = self._words.count(texts)
-        twins = twin_scores(counts)
-        lengths = np.array([sum([len(turn["content"]) for turn in turns]) for turns in instance.sessions])
+        read = self._last = self._read(instance, keys)
+        twins = read.rankings["twin"]
+        if read.forms is not None and size > len(evidence):
+            family = ids.question_stem(instance.real_id or instance.question_id)
+            self._classifier.add(family, keys, evidence, read.forms)
+        if read.turns:
+            missed = comb(size - len(evidence), len(read.turns)) / comb(size, len(read.turns))
+            self._trials.append(("pace", True, float(bool(set(read.turns) & set(evidence))), 1 - missed))
         rankings: dict[str, ArrayLike] = {
-            "twin": twins,
-            "first": -np.arange(size),
-            "last": np.arange(size),
-            "longest": lengths,
-            "shortest": -lengths,
+            **read.rankings,
             "ids": [ids.marks_evidence(name) for name in instance.session_ids],
             "id-stem": _shared_stems(instance),
         }
-        if self._spaces and not instance.abstention:
+        if self._spaces and read.spaces and not instance.abstention:
             asked = [instance.question]
-            rankings["bm25"] = bm25(self._words.count(asked), counts, "okapi")
-            rankings["bm25-spaces"] = bm25(self._spaces.count(asked), self._spaces.count(texts), "okapi")
+            rankings["bm25"] = bm25(self._words.count(asked), read.words, "okapi")
+            rankings["bm25-spaces"] = bm25(self._spaces.count(asked), read.spaces, "okapi")
         self._trials += [_trial(name, scores, evidence) for name, scores in rankings.items()]
         sources = (ids.source_of(name, self._sources) for name in instance.session_ids)
         pool = [at for at, source in enumerate(sources) if source == ids.SIMULATED]
@@ -121,15 +141,36 @@ class Prober:
         if len(among) == len(evidence):  # evidence from a public corpus is beyond this probe's reach
             self._trials.append(_trial("loosest", -twins[pool], among))
 
+    def _read(self, instance: Instance, keys: list[int]) -> _Reading:
+        if self._last and (self._last.keys, self._last.dates) == (keys, instance.dates):
+            return self._last
+        sessions, places = instance.sessions, np.arange(len(keys))
+        texts = [" ".join([t["content"] for t in turns if t["role"] == "user"]) for turns in sessions]
+        words, spaces = self._words.count(texts), self._spaces.count(texts) if self._spaces else None
+        twins = twin_scores(words)
+        lengths = np.array([sum([len(turn["content"]) for turn in turns]) for turns in sessions])
+        rankings = {"twin": twins, "first": -places, "last": places, "longest": lengths, "shortest": -lengths}
+        forms, turns = None, []
+        with suppress(BadInput):  # an unreadable date is a finding of its own
+            minutes = np.array(
+                [(time - datetime.min).total_seconds() / 60 for time in instance.session_times()]
+            )
+            if len(minutes) == len(keys) > TOP:
+                forms = self._classifier.features(keys, sessions, minutes, twins)
+                turns = turning_points(minutes, TOP)
+        return _Reading(keys, instance.dates, words, spaces, rankings, forms, turns)
+
     def results(self) -> dict[str, Probe]:
         rarity = [
             _trial("rarity", [-self._histories_with[key] for key in keys.tolist()], evidence)
             for keys, evidence in self._keyed
         ]
-        table = pl.DataFrame(self._trials + rarity, _TRIAL_COLUMNS, orient="row")
+        learnt = [_trial("classifier", *each) for each in self._classifier.scores(self._histories_with)]
+        table = pl.DataFrame(self._trials + rarity + learnt, _TRIAL_COLUMNS, orient="row")
         rates = defaultdict(lambda: ProbeRate(None, None, 0), _rates(table))
         probes = {name: Probe(**vars(rates[name, True]), single=rates[name, False]) for name in BLIND_PROBES}
         probes["position"] = self._position()
+        probes["pace"] = Probe(**vars(rates["pace", True]))
         for name in BM25_PROBES if self._spaces else ():
             found = rates[name, True]
             probes[name] = Probe(found.score, found.chance, found.questions)

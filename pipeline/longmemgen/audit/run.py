@@ -1,5 +1,6 @@
 """Audit a file in one pass."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -11,11 +12,15 @@ from pydantic import BaseModel
 from longmemgen.audit import checks
 from longmemgen.audit.facts import check_anchors, check_derivation, check_spans
 from longmemgen.audit.findings import ERRORS, MEANINGS, Finding
+from longmemgen.audit.labels import check_labels, check_turns
 from longmemgen.audit.probes import Probe, Prober
 from longmemgen.audit.profile import DatasetProfile
-from longmemgen.audit.temporal import check_temporal
+from longmemgen.audit.shortcuts import ConstantGuess, Share, Shortcuts
+from longmemgen.audit.temporal import check_days, check_temporal
 from longmemgen.corpus.errors import BadInput
+from longmemgen.formats.files import open_bytes
 from longmemgen.formats.longmemeval import Instance, find_sidecar, read_instances, read_key
+from longmemgen.formats.shared import is_shared, read_any_instances
 from longmemgen.formats.sidecars import FactsFile, KeyFile, QuestionFacts, read_sidecar
 
 
@@ -29,6 +34,8 @@ class Audit:
     notes: list[str]  # what was read beside the file, and what could not be checked
     profile: DatasetProfile
     positions: list[float]
+    guesses: dict[str, ConstantGuess]
+    shares: dict[str, Share]
 
     @property
     def findings(self) -> dict[str, list[str]]:
@@ -51,6 +58,8 @@ class Audit:
             "details": self.details,
             "derived": self.derived,
             "probes": {name: asdict(probe) for name, probe in self.probes.items()},
+            "guesses": {name: asdict(guess) for name, guess in self.guesses.items()},
+            "shares": {name: asdict(share) for name, share in self.shares.items()},
             "notes": self.notes,
         }
 
@@ -65,16 +74,18 @@ def audit_file(
     """Check and probe every instance, with the facts file or blind key that lies beside `path`."""
     key, facts_path = read_key(path, key_path), find_sidecar(path, "facts")
     facts = read_sidecar(facts_path, FactsFile).questions if facts_path else None
-    sources = _sources(path)
-    prober, profile = Prober(sources=sources), DatasetProfile(timeline, sources)
+    manifest = _manifest(path)
+    sources, shared = tuple(manifest.mix), path.is_file() and is_shared(path)  # a pipe is read only once
+    prober, profile, shortcuts = Prober(sources=sources), DatasetProfile(timeline, sources), Shortcuts()
     found: dict[str, dict[str, str]] = {code: {} for code in MEANINGS}
     places: dict[str, str] = {}
     blind = unblinded = derived = 0
-    for instance in read_instances(path, key=key, lenient=True):
+    for instance in (read_any_instances if shared else read_instances)(path, key=key, lenient=True):
         name, recorded = instance.question_id, _recorded(instance, key, facts)
         faults = list(checks.check_dates(instance))
         dated = checks.is_aligned(instance) and all(code != "unreadable-date" for code, _ in faults)
-        faults += _faults(instance, recorded, dated)
+        opaque = shared or manifest.settings.opaque_ids or instance.blind or instance.real_id is not None
+        faults += _faults(instance, recorded, dated, opaque)
         if (first := places.setdefault(name, instance.place)) != instance.place:
             faults.append(Finding("duplicate-question-id", f"{_short(first)} and {_short(instance.place)}"))
         if facts is not None and recorded is None and not instance.blind:
@@ -86,24 +97,58 @@ def audit_file(
         derived += bool(recorded and recorded.derived)
         prober.add(instance)
         profile.add(instance, dated=dated)
+        if checks.is_aligned(instance):
+            shortcuts.add(instance, recorded)
         if on_instance:
             on_instance()
+    if manifest.sha256 and (actual := _sha256(path)) != manifest.sha256:
+        found["manifest-mismatch"][path.name] = (
+            f"its SHA-256 starts {actual[:12]}, and the manifest's {manifest.sha256[:12]}. "
+            "It was changed, or a build was cut short: build it again"
+        )
     details = {code: faults for code, faults in found.items() if faults}
     notes = list(_notes(facts is not None, blind, unblinded, derived))
     positions = [place for places in prober.positions for place in places]
-    return Audit(path, len(profile.sessions), details, prober.results(), derived, notes, profile, positions)
+    return Audit(
+        path,
+        len(profile.sessions),
+        details,
+        prober.results(),
+        derived,
+        notes,
+        profile,
+        positions,
+        shortcuts.guesses(),
+        shortcuts.shares(),
+    )
 
 
-class _Mix(BaseModel):
+class _Settings(BaseModel):
+    opaque_ids: bool = False
+
+
+class _Manifest(BaseModel):
+    """What an audit needs of one. Another tool's manifest says none of it."""
+
     mix: dict[str, int]
+    sha256: str | None = None
+    settings: _Settings = _Settings()
 
 
-def _sources(path: Path) -> tuple[str, ...]:
-    """The sources of filler that the file's manifest names. Another tool's manifest names none."""
-    if manifest := find_sidecar(path, "manifest"):
+def _manifest(path: Path) -> _Manifest:
+    if found := find_sidecar(path, "manifest"):
         with suppress(BadInput):
-            return tuple(read_sidecar(manifest, _Mix).mix)
-    return ()
+            return read_sidecar(found, _Manifest)
+    return _Manifest(mix={})
+
+
+def _sha256(path: Path) -> str:
+    """Of the bytes as they were built, also when the file was compressed afterwards."""
+    sha256 = hashlib.sha256()
+    with open_bytes(path) as stream:
+        while chunk := stream.read(1 << 20):
+            sha256.update(chunk)
+    return sha256.hexdigest()
 
 
 def _recorded(
@@ -114,19 +159,23 @@ def _recorded(
     return facts.get(instance.question_id) if facts and not instance.blind else None
 
 
-def _faults(instance: Instance, recorded: QuestionFacts | None, dated: bool) -> Iterator[Finding]:
+def _faults(
+    instance: Instance, recorded: QuestionFacts | None, dated: bool, opaque: bool
+) -> Iterator[Finding]:
     yield from checks.check_shape(instance)
-    yield from checks.check_evidence(instance)
+    yield from checks.check_evidence(instance, opaque=opaque)
     yield from checks.check_copies(instance)
     yield from checks.check_answer_in_question(instance)
     if recorded:
         yield from check_derivation(instance, recorded)
-    if recorded and checks.is_aligned(instance):
-        yield from check_spans(instance, recorded)
+    if checks.is_aligned(instance):
+        yield from check_turns(instance, {each.session_id for each in recorded.facts} if recorded else set())
+        yield from check_spans(instance, recorded) if recorded and recorded.facts else check_labels(instance)
     if recorded and dated:
         yield from check_anchors(instance, recorded)
     if dated and not (recorded and recorded.derived):  # facts settle exactly what this only estimates
         yield from check_temporal(instance)
+        yield from check_days(instance)
 
 
 def _notes(has_facts: bool, blind: int, unblinded: int, derived: int) -> Iterator[str]:

@@ -17,7 +17,7 @@ _EXAMPLES = 3
 
 @app.command()
 def audit(
-    file: Annotated[Path, typer.Argument(help="A LongMemEval-format file: JSON, JSON Lines or Parquet.")],
+    file: Annotated[Path, typer.Argument(help="A file in LongMemEval's format, or from `build --shared`.")],
     as_json: JsonOption = False,
     html: Annotated[Path | None, typer.Option(help="Write a self-contained report with plots here.")] = None,
     key: Annotated[
@@ -77,5 +77,8 @@ def _print(result: "Audit") -> None:
         lines = ["", *tables.other_probes(result)]
     else:
         lines = [tables.NO_PROBES]
-    for line in (*lines, "", *result.notes, tables.verdict(result)):
-        say(line)
+    say("\n".join([*lines, "", *tables.share_lines(result)]))
+    if guesses := tables.guess_rows(result):
+        say("")
+        print_table(tables.GUESS_COLUMNS, guesses)
+    say("\n".join(["", *result.notes, tables.verdict(result)]))

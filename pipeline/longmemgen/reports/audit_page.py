@@ -47,6 +47,7 @@ def write_html(audit: Audit, path: Path) -> None:
         Section("", [Tiles(tiles), " ".join([tables.verdict(audit), *audit.notes])]),
         Section("Findings", [_findings(audit) if audit.details else "No errors and no warnings."]),
         _probes(audit),
+        _shortcuts(audit),
         Section("Lengths", _lengths(profile)),
         Section("Mix", _mix(profile)),
     ]
@@ -91,6 +92,12 @@ def _probes(audit: Audit) -> Section:
     if audit.probes["twin"].questions:
         blocks.append(plot("Probes on multi-evidence questions", partial(_probe_bars, audit)))
     return Section("Probes", blocks)
+
+
+def _shortcuts(audit: Audit) -> Section:
+    rows = tables.guess_rows(audit)
+    guesses = [Table(tables.GUESS_COLUMNS, rows, numeric=[2, 3])] if rows else []
+    return Section("Shortcuts", [*tables.share_lines(audit), *guesses])
 
 
 def _lengths(profile: DatasetProfile) -> list[Plot]:
@@ -159,7 +166,7 @@ def _positions(positions: list[float], axes: Axes) -> None:
 
 
 def _probe_bars(audit: Audit, axes: Axes) -> None:
-    names = list(BLIND_PROBES)
+    names = [name for name in BLIND_PROBES if audit.probes[name].questions]
     scores, chances = ([getattr(audit.probes[name], part) for name in names] for part in ("score", "chance"))
     axes.barh(names, scores, height=0.6, color=page.BLUE, label="probe")
     axes.plot(
