@@ -84,10 +84,15 @@ def _matched(rows: Sequence[ResultRow], golds: Sequence[Gold], notes: list[str])
         if len({(gold.answer, gold.question_type) for gold in free}) > 1:
             guessed.append(free[0].question_id)
         matched[free[0].question_id] = row
+    by_id_alone = [(row, by_id[name]) for name, row in matched.items() if row.gold and not row.question]
+    strange = [row.id for row, gold in by_id_alone if _folded(row.gold) not in _folded(gold.answer)]
     doubts: dict[str, Sequence[str | None]] = {
         "Lines whose id is another question's, so all were matched by their question's text": moved,
         "Lines whose question is not in the dataset, and were matched by id alone": reworded,
         "Questions with the same text as another, which were matched in the file's order": guessed,
+        "Most lines have another gold than their id's question, so the ids may be another tool's": (
+            strange if 2 * len(strange) > len(by_id_alone) else []
+        ),
     }
     notes += [f"{doubt}: {_some(names)}." for doubt, names in doubts.items() if names]
     return matched

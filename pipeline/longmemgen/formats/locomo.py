@@ -45,7 +45,7 @@ class _Turn(_Shape):
         captions = [value for key, value in extra if key.lower().rstrip("s").endswith("caption")]
         texts = (each for value in captions for each in (value if isinstance(value, list) else [value]))
         photos = (f" [shares an image: {text}]" for text in texts if text and isinstance(text, str))
-        return f"{self.speaker}: {self.text}{''.join(dict.fromkeys(photos))}"
+        return f"{self.speaker.strip()}: {self.text}{''.join(dict.fromkeys(photos))}"
 
 
 class _Question(_Shape):

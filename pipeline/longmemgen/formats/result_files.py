@@ -189,14 +189,12 @@ def _table_rows(path: Path, keys: set[str]) -> Iterator[tuple[str, dict[str, Any
 
 def _verdict_column(lines: Sequence[Mapping[str, Any]], notes: list[str]) -> str:
     """A usual name counts only if it holds verdicts throughout: `score` may as well be an F1."""
-    passed_over = []
     for name in COLUMNS["verdict"]:
         try:
             if {_verdict(line.get(name)) for line in lines} - {None}:
                 return name
         except ValueError as error:
-            passed_over.append(f"`{name}` is not read as the verdicts: {error}.")
-    notes += passed_over
+            notes.append(f"`{name}` is not read as the verdicts: {error}.")
     return ""
 
 
@@ -208,7 +206,7 @@ def _verdict(value: object) -> bool | None:
     if isinstance(value, list):  # repeated judgings
         votes = [_verdict(each) for each in value]
         return votes.count(True) > votes.count(False) if set(votes) - {None} else None
-    word = re.sub(r"[.,]0*$", "", str(value).strip().lower())
+    word = re.sub(r"[.,]0*$", "", str(value).strip().strip("*").lower())
     if word not in _VERDICTS:
         raise ValueError(f"{value!r:.40} is not a verdict")
     return _VERDICTS[word]
