@@ -219,3 +219,10 @@ def test_any_of_several_accepted_answers_is_right(run, tmp_path, answer):
 
 def test_the_flat_first_release_reads_like_the_later_one():
     assert locomo("flat.json") == locomo("locomo.json")
+
+
+def test_golds_that_do_not_fit_their_ids_are_reported(run, tmp_path):
+    lines = rows(lambda q, ok: {"question_id": q["question_id"], "gold": q["answer"], "correct": ok})
+    assert score(run, save(tmp_path / "r.json", lines)).json["warnings"] == []
+    shifted = [{**line, "gold": lines[n - 1]["gold"]} for n, line in enumerate(lines)]
+    assert "another gold" in score(run, save(tmp_path / "r.json", shifted)).json["warnings"][0]

@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,7 +14,9 @@ from longmemgen.formats import json_stream
 from longmemgen.formats.files import read_records
 from longmemgen.ingest import sampling
 from tests.support.cases import CASES
-from tests.support.chats import imported, messages, save, sharegpt
+from tests.support.chats import imported, lines, messages, save, sharegpt
+from tests.support.cli import COMMAND
+from tests.support.hub import hub  # noqa: F401
 
 ASKED, REPLY = {"role": "user", "content": "Why?"}, {"role": "assistant", "content": "Because."}
 
@@ -108,3 +112,33 @@ def test_a_value_is_measured_to_its_last_byte_without_parsing(strings, chunk):
         patch.setattr(json_stream, "_CHUNK", chunk)
         cursor = json_stream._Cursor(io.BytesIO(value + b', {"a": 1}'), 1 << 20)
         assert cursor._measure("here") == len(value)
+
+
+def test_large_records_within_the_limit_are_read_and_one_past_it_is_not_parsed(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_stream, "_LARGE", 1 << 14)
+    records = [{f"key{n}": ['"}\\'] * size} for n, size in enumerate([20_000, 3, 50_000])]
+    assert [each for _, each in read_records(save(tmp_path / "a.json", records))] == records
+    (tmp_path / "b.json").write_text('{"a": [' + "1, " * 100_000 + "no JSON " * 300_000)
+    with pytest.raises(BadInput, match="larger than 2 MB"):
+        list(read_records(tmp_path / "b.json", max_bytes=2 << 20))
+
+
+def test_a_sample_from_the_hub_fetches_little_of_it(run, tmp_path, hub, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(sampling, "_LARGE", 1 << 20)
+    chats = [{"id": n, "data": [f"Hi {n}", "word " * 6000]} for n in range(600)]
+    files = {"train_0.jsonl": lines(chats[:300]), "train_1.jsonl": lines(chats[300:])}
+    hub.add("lab/chats", files)
+    assert len(texts(run, "hf://lab/chats", tmp_path, "--limit", 20, "--seed", 0)) == 20
+    assert {int(row.id.removeprefix("sharegpt_")) // 300 for row in imported(tmp_path)} == {0, 1}
+    assert hub.served < sum(map(len, files.values())) / 4
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no limit on a file's size")
+def test_a_full_disk_is_not_taken_for_a_damaged_store(tmp_path):
+    import resource
+
+    def full():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    done = subprocess.run([*COMMAND, "init", "--workspace", tmp_path], capture_output=True, preexec_fn=full)
+    assert b"Free space" in done.stderr and b"copy" not in done.stderr
