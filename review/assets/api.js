@@ -1,9 +1,9 @@
 import { filters, state } from "./state.js";
 
 export class Refused extends Error {
-  constructor(message, status) {
+  constructor(message, status, { flagged = false, field = "" } = {}) {
     super(message);
-    this.conflict = status === 409;
+    Object.assign(this, { conflict: status === 409, flagged, field });
   }
 }
 
@@ -23,6 +23,6 @@ export async function call(name, fields = {}) {
     const cause = response ? `failed with status ${response.status}` : "does not answer";
     throw new Refused(`The server ${cause}, so this is not confirmed. Check its terminal, then try again.`);
   }
-  if (!response.ok) throw new Refused(reply.error, response.status);
+  if (!response.ok) throw new Refused(reply.error, response.status, reply);
   return reply;
 }

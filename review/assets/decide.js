@@ -1,16 +1,24 @@
 // Decisions. The page says that one is saved only when the server has written it to disk.
 
 import { call } from "./api.js";
-import { askReason } from "./dialogs.js";
-import { closeEditor, editor, mount, openEditor } from "./editing.js";
+import { askOverride, askReason } from "./dialogs.js";
+import { closeEditor, editor, hasUnsaved, mount, openEditor } from "./editing.js";
+import { fieldFor } from "./editor.js";
 import { go, open } from "./moves.js";
 import { complain, say, selectedWords, show } from "./screen.js";
-import { filters, seconds, state } from "./state.js";
+import { $, $$, filters, seconds, state } from "./state.js";
 
 const MAX_UNDO = 200;
 
-function seen({ id, hash, seq, purpose } = state.item) {
-  return { id, hash, seq, purpose, seconds: seconds() };
+function seen({ id, hash, seq, purpose, answer } = state.item) {
+  return { id, hash, seq, purpose, answer, seconds: seconds() };
+}
+
+// Whatever would accept a flagged item is sent again once the reviewer has overridden its flags.
+async function send(name, fields, then) {
+  const error = await go(name, { ...fields, override: "none" }, { then });
+  if (!error?.flagged) return error;
+  return (await askOverride(error.message)) ? go(name, { ...fields, override: "all" }, { then }) : null;
 }
 
 function confirm(did, item = state.item) {
@@ -19,15 +27,20 @@ function confirm(did, item = state.item) {
       state.undoable = [...state.undoable, { id: saved.id, seq: saved.seq }].slice(-MAX_UNDO);
     }
     if (filters().state !== "pending") state.passed.add(saved.id);
-    say(`${did} ${saved.id}. ${saved.state === "disputed" ? "It goes to Disagreements." : saved.note}`);
+    say(`${did} ${saved.id}. ${saved.state === "disputed" ? "It is in Disagreements." : saved.note}`);
   };
 }
 
 function decide(action, did, reason = "") {
-  return go("decide", { ...seen(), action, reason }, { then: confirm(did) });
+  return send("decide", { ...seen(), action, reason }, confirm(did));
 }
 
-export const accept = () => decide("accept", "Accepted");
+export function accept() {
+  if (!hasUnsaved()) return decide("accept", "Accepted");
+  openEditor();
+  return say("You have changes that are not saved. Save and accept them, or discard them first.");
+}
+
 export const rejectFor = (reason) => decide("reject", "Rejected", reason);
 
 export function reject() {
@@ -35,8 +48,8 @@ export function reject() {
 }
 
 export function retake() {
-  const send = (hint) => decide("retake", "Asked for another take of", hint);
-  askReason({ title: "Ask for another take", label: "Hint for the model", required: false }, send);
+  const ask = (hint) => decide("retake", "Asked for another take of", hint);
+  askReason({ title: "Ask for another take", label: "Hint for the model", required: false }, ask);
 }
 
 export function skip() {
@@ -66,7 +79,9 @@ export function label() {
   if (editor) return editor.labelSelection() || say("Select words in a turn first.");
   const span = selectedWords();
   if (!span) return say("Select words within one turn of an evidence session first.");
-  return go("edit", { ...seen(), changes: { span } }, { then: confirm("Moved the label of") });
+  const field = fieldFor(span.quote, $$("[name=quote]", $("#screen template.editor").content));
+  if (!field) return say("It tells several facts. Select words that hold the value of one, or press e.");
+  return send("edit", { ...seen(), changes: { labels: { [field.dataset.key]: span } } }, confirm("Moved the label of"));
 }
 
 export function abstain() {
@@ -79,27 +94,28 @@ export function abstain() {
 let lastAccept = false;
 
 export function save(accept) {
+  if (editor.pointAtHalfTyped()) return say("Not saved. Finish or clear the marked date.");
   lastAccept = accept;
-  const { item, isNew, changes } = editor;
+  const { item, base, isNew, changes } = editor;
   const then = (reply) => {
     closeEditor({ forget: true });
     confirm(accept ? "Saved and accepted" : "Saved", isNew ? null : item)(reply);
   };
-  if (isNew) return go("write", { id: item?.id, new: true, changes, accept }, { then });
-  return go("edit", { ...seen(item), changes, accept }, { then });
+  if (isNew) return send("write", { id: item?.id, new: true, changes, accept }, then);
+  return send("edit", { ...seen(item), base: base.hash, changes, accept }, then);
 }
 
 // After a conflict: the item as it is now, under the reviewer's own text if they were editing.
 export async function refresh() {
   if (!editor) return state.item ? open(state.item.id) : go("open");
   try {
-    const reply = await call("open", { id: editor.item.id });
+    const reply = await call("open", { id: editor.item.id, answer: editor.item.answer });
     show(reply);
     editor.item = reply.item;
     mount({ beside: true });
     editor.focus();
     editor.changed();
-    say("The current version is below your text. Saving applies your changes to it.");
+    say("The current version is below your text. Saving keeps both edits, and yours where you changed the same thing.");
     return true;
   } catch (error) {
     return complain(error, { editing: true });

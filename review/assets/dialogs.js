@@ -47,6 +47,16 @@ export function askReason({ title, label, required }, send) {
   input.select();
 }
 
+// Resolves to whether the reviewer overrides the flags.
+export function askOverride(flags) {
+  const dialog = $("#override-dialog");
+  $("p", dialog).textContent = flags;
+  dialog.returnValue = "";
+  dialog.onkeydown = ({ key }) => key === "y" && dialog.close("yes");
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
 export function askName() {
   const dialog = $("#name-dialog");
   const form = $("form", dialog);

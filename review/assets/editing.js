@@ -1,17 +1,26 @@
-// Opens and closes editors. Closing one keeps its text until it is saved or discarded.
+// Opens and closes editors. Their text is kept, through a reload too, until it is saved or discarded.
 
 import { Editor } from "./editor.js";
 import { focusItem, say } from "./screen.js";
 import { $, state } from "./state.js";
 
 export let editor = null;
-const unsaved = new Map();
+
+const placeOf = (isNew, item) => `unsaved ${state.reviewer.toLowerCase()} ${isNew ? "" : item.id}`;
+
+export const hasUnsaved = () => Boolean(state.item && localStorage.getItem(placeOf(false, state.item)));
+
+function keep({ forget = false } = {}) {
+  const place = placeOf(editor.isNew, editor.item);
+  if (editor.dirty && !forget) localStorage.setItem(place, JSON.stringify(editor.snapshot()));
+  else localStorage.removeItem(place);
+}
 
 export function openEditor({ isNew = false } = {}) {
   const template = isNew ? $("#new-question") : $("#screen template.editor");
   if (!template) return;
-  const waiting = unsaved.get(isNew ? "" : state.item.id);
-  editor = waiting ?? new Editor(template, state.item, { isNew });
+  const waiting = JSON.parse(localStorage.getItem(placeOf(isNew, state.item)));
+  editor = new Editor(template, state.item, { isNew, waiting, onChange: keep });
   say(waiting ? "These changes are not saved yet." : "");
   mount();
   editor.focus();
@@ -27,16 +36,10 @@ export function mount({ beside = false } = {}) {
 
 export function closeEditor({ forget = false } = {}) {
   if (!editor) return;
-  const key = editor.isNew ? "" : editor.item.id;
-  if (editor.dirty && !forget) unsaved.set(key, editor);
-  else unsaved.delete(key);
+  keep({ forget });
   editor.form.nextElementSibling.hidden = false;
   editor.form.remove();
   editor = null;
   document.body.classList.remove("editing");
   focusItem();
 }
-
-addEventListener("beforeunload", (event) => {
-  if (editor?.dirty || unsaved.size) event.preventDefault();
-});

@@ -5,27 +5,58 @@ import { $, $$ } from "./state.js";
 
 const PREVIEW_DELAY_MS = 60;
 
+const FACT_FIELDS = ["statement", "value", "speaker", "happened", "told", "owner", "kind", "thing", "count", "status", "act", "replaces", "session"];
+const WHEN_EMPTY = { statement: "", value: "", kind: "", thing: "", owner: "me", count: 1, "where.kind": "", "where.owner": "" };
+
+const controls = (form) => $$("input, select, textarea", form);
+
+// Of a session's label fields, the one that these words are for.
+export function fieldFor(words, fields) {
+  const holds = ({ dataset }) => words.toLowerCase().includes(dataset.value.split(";")[0].toLowerCase());
+  return fields.length === 1 ? fields[0] : fields.find(holds);
+}
+
 export class Editor {
   // `item` is what the changes apply to or, for a new question, what lends it a background.
-  constructor(template, item, { isNew = false } = {}) {
-    Object.assign(this, { item, isNew, form: template.content.firstElementChild.cloneNode(true) });
+  // `base` is the version that they were made on. `waiting` is a snapshot to go on from.
+  constructor(template, item, { isNew = false, waiting = null, onChange } = {}) {
+    Object.assign(this, { item, base: item, isNew, onChange, labelled: new Map() });
+    const source = waiting ? Object.assign(document.createElement("template"), { innerHTML: waiting.html }) : template;
+    this.form = source.content.firstElementChild.cloneNode(true);
     if (isNew && item?.attribute) this.field("attribute").value = item.attribute;
-    this.typed = new Map($$("[name=content]", this.form).map((field) => [field, field.value]));
-    this.turnCount = this.typed.size;
-    this.initial = this.read();
+    this.initial = waiting?.initial ?? this.read();
+    if (waiting) this.resume(waiting);
     this.form.addEventListener("submit", (event) => event.preventDefault());
     this.form.addEventListener("input", ({ target }) => {
-      if (target.name === "quote") this.labelledField = null;
+      if (target.name === "quote") this.labelled.delete(target);
+      // The things that one shape singles out say nothing about another's.
+      if (target.name === "operation" && target.value !== "absent" && this.field("where.things")) {
+        const { operation, where } = this.initial.derivation;
+        this.field("where.things").value = [operation, this.base?.record.derivation?.like].includes(target.value) ? where.things.join("; ") : "";
+      }
       this.changed();
     });
+    this.form.addEventListener("focusout", ({ target }) => target.validity?.badInput && this.pointAtHalfTyped());
     this.form.addEventListener("click", ({ target }) => {
       if (target.matches("[data-add]")) this.addRow();
       if (target.matches("[data-remove]")) this.removeRow(target.closest("fieldset"));
     });
   }
 
+  snapshot() {
+    const values = controls(this.form).map((field) => (field.type === "checkbox" ? field.checked : field.value));
+    return { html: this.form.outerHTML, values, initial: this.initial, base: this.base };
+  }
+
+  resume({ values, base }) {
+    controls(this.form).forEach((field, at) => (field[field.type === "checkbox" ? "checked" : "value"] = values[at]));
+    this.base = base;
+    // If someone has saved since, this one's save must meet that as a conflict.
+    if (this.isNew || base.hash !== this.item.hash) this.item = base;
+  }
+
   field(name, within = this.form) {
-    return $(`[name=${name}]`, within);
+    return $(`[name="${name}"]`, within);
   }
 
   get dirty() {
@@ -35,13 +66,11 @@ export class Editor {
   get changes() {
     if (this.isNew) return this.read();
     const changes = this.differences();
-    // Untouched turns come from the record, which after a conflict holds the other reviewer's work.
-    if (changes.turns && this.item.record.turns.length === this.turnCount) {
-      $$("[name=content]", this.form).forEach((field, place) => {
-        const untouched = this.typed.get(field) === field.value;
-        if (untouched) changes.turns[place].content = this.item.record.turns[field.parentNode.dataset.turn].content;
-      });
-    }
+    // A text area rewrites line ends, so untouched turns come from the record.
+    changes.turns?.forEach((turn, place) => {
+      const number = $$(".list fieldset", this.form)[place].dataset.turn;
+      if (turn.content === this.initial.turns[number]?.content) turn.content = this.base.record.turns[number].content;
+    });
     return changes;
   }
 
@@ -51,22 +80,25 @@ export class Editor {
   }
 
   read() {
-    const values = (names, within) =>
-      Object.fromEntries(names.map((name) => [name, this.field(name, within).value.trim() || null]));
+    const value = (name, within) => {
+      const text = this.field(name, within).value.trim();
+      if (name === "marks" || name === "where.things") return text.split(";").map((part) => part.trim()).filter(Boolean);
+      return text || (WHEN_EMPTY[name] ?? null);
+    };
+    const values = (names, within) => Object.fromEntries(names.map((name) => [name.split(".").at(-1), value(name, within)]));
     const rows = $$(".list fieldset", this.form);
-    if (this.form.dataset.what === "session") return { turns: rows.map((row) => this.turn(row)), span: this.span() };
-    const fact = (row) => ({
-      key: Number(row.dataset.key) || null,
-      ...values(["speaker", "happened", "told"], row),
-      statement: this.field("statement", row).value,
-      value: this.field("value", row).value,
-    });
+    if (this.form.dataset.what === "session") return { turns: rows.map((row) => this.turn(row)), labels: this.labels() };
+    const where = values($$(".filter [name]", this.form).map((field) => field.name));
     return {
       text: this.field("text").value,
       ...values(["type", "attribute", "asked", "free_answer"]),
-      derivation: values(["operation", ...$$("[data-field]", this.form).map((part) => part.dataset.field)]),
-      facts: rows.map(fact),
+      derivation: { ...values(["operation", ...this.shapeFields()]), where },
+      facts: rows.map((row) => ({ key: Number(row.dataset.key) || null, ...values(FACT_FIELDS, row) })),
     };
+  }
+
+  shapeFields() {
+    return this.field("operation").selectedOptions[0].dataset.fields.split(" ").filter(Boolean);
   }
 
   turn(row) {
@@ -74,20 +106,51 @@ export class Editor {
     return { role: this.field("role", row).value, content: this.field("content", row).value, has_answer };
   }
 
-  span() {
-    const quote = this.field("quote")?.value.trim();
-    const turn = $$("[name=content]", this.form).indexOf(this.labelledField);
-    return quote ? { quote, turn: turn < 0 ? null : turn } : null;
+  labels() {
+    const label = (field) => {
+      const turn = $$("[name=content]", this.form).indexOf(this.labelled.get(field));
+      return field.value.trim() ? { quote: field.value.trim(), turn: turn < 0 ? null : turn } : null;
+    };
+    return Object.fromEntries($$("[name=quote]", this.form).map((field) => [field.dataset.key, label(field)]));
   }
 
   labelSelection() {
-    const field = document.activeElement;
-    const words = field.name === "content" && field.value.slice(field.selectionStart, field.selectionEnd).trim();
-    if (!words || !this.field("quote")) return false;
-    this.field("quote").value = words;
-    this.labelledField = field;
+    const turn = document.activeElement;
+    const words = turn.name === "content" && turn.value.slice(turn.selectionStart, turn.selectionEnd).trim();
+    const field = words && fieldFor(words, $$("[name=quote]", this.form));
+    if (!field) return false;
+    field.value = words;
+    this.labelled.set(field, turn);
     this.changed();
     return true;
+  }
+
+  // Puts a message beside a field, which is given as an element or as the server names it: `facts.0.value`.
+  pointAt(place, message) {
+    for (const old of $$("[data-beside]", this.form)) old.remove();
+    for (const old of $$("[aria-invalid]", this.form)) old.removeAttribute("aria-invalid");
+    const field = typeof place === "string" ? this.find(place) : place;
+    if (!field) return;
+    const note = Object.assign(document.createElement("p"), { className: "problem", textContent: message });
+    note.dataset.beside = "";
+    field.ariaInvalid = "true";
+    field.closest("details")?.setAttribute("open", "");
+    (field.closest(".fields, .turn-field") ?? field.closest("label")).after(note);
+  }
+
+  find(path) {
+    const [first, second, third] = path.split(".");
+    if (first === "labels") return $(`[name=quote][data-key="${second}"]`, this.form);
+    if (first === "derivation") return this.field(second === "where" ? `where.${third}` : second);
+    const row = second && $$(".list fieldset", this.form)[second];
+    return row ? (this.field(third, row) ?? $("textarea", row)) : this.field(first);
+  }
+
+  // A browser gives a date that is only partly typed as none at all.
+  pointAtHalfTyped() {
+    const field = controls(this.form).find((each) => each.validity.badInput && !each.closest("[hidden]"));
+    if (field) this.pointAt(field, "Finish this date, or clear it.");
+    return Boolean(field);
   }
 
   addRow() {
@@ -100,6 +163,7 @@ export class Editor {
   }
 
   removeRow(row) {
+    this.pointAt(null);
     const neighbour = row.nextElementSibling ?? row.previousElementSibling;
     row.remove();
     this.changed();
@@ -107,7 +171,7 @@ export class Editor {
   }
 
   focus() {
-    const labelled = this.isNew ? -1 : (this.item.record.turns?.findIndex((turn) => turn.has_answer) ?? -1);
+    const labelled = this.isNew ? -1 : (this.base.record.turns?.findIndex((turn) => turn.has_answer) ?? -1);
     const field = $(`[data-turn="${labelled}"] textarea`, this.form) ?? $("textarea", this.form);
     field.focus();
     field.setSelectionRange(field.value.length, field.value.length);
@@ -116,18 +180,28 @@ export class Editor {
 
   changed() {
     for (const part of $$("[data-field]", this.form)) {
-      part.hidden = !this.field("operation").selectedOptions[0].dataset.fields.split(" ").includes(part.dataset.field);
+      part.hidden = !this.shapeFields().includes(part.dataset.field);
     }
     const list = $(".list[data-most]", this.form);
     if (list) $("[data-add]", this.form).disabled = list.children.length >= Number(list.dataset.most);
+    this.onChange();
     clearTimeout(this.timer);
     if (!this.isNew || this.dirty) this.timer = setTimeout(() => this.preview(), PREVIEW_DELAY_MS);
   }
 
   async preview() {
     const mine = (this.latest = Symbol());
-    const fields = { id: this.item?.id, new: this.isNew, changes: this.changes, passed: [] };
+    const fields = { id: this.item?.id, base: this.base?.hash, new: this.isNew, changes: this.changes, passed: [] };
     const reply = await call("preview", fields).catch(() => null); // saving reports a lost server
-    if (reply && mine === this.latest) $(".preview", this.form).innerHTML = reply.html;
+    if (!reply || mine !== this.latest) return;
+    $(".preview", this.form).innerHTML = reply.html;
+    if (!this.pointAtHalfTyped()) this.pointAt(reply.field ?? "", reply.error);
+    const tags = $$(".list [data-role]", this.form);
+    tags.forEach((tag, place) => {
+      const fails = reply.fails?.[place];
+      tag.hidden = reply.fails?.length !== tags.length;
+      tag.textContent = fails ? `near miss: ${fails}` : "counts";
+      tag.className = `tag ${fails ? "retake" : "accepted"}`;
+    });
   }
 }

@@ -3,10 +3,10 @@
 import { call } from "./api.js";
 import * as decide from "./decide.js";
 import { askName, presets, setName } from "./dialogs.js";
-import { closeEditor, editor, openEditor } from "./editing.js";
+import { closeEditor, editor, hasUnsaved, openEditor } from "./editing.js";
 import { busy, go, lookForWork, next, open, previous, restart, selectTab, turnTab } from "./moves.js";
 import { complain, focusItem, fold, offerFlags, placeLabelChip, say, toggleFolds } from "./screen.js";
-import { $, state } from "./state.js";
+import { $, inQueue, state } from "./state.js";
 
 const RENEW_LEASE_MS = 60_000;
 const LOOK_FOR_WORK_MS = 3_000;
@@ -38,6 +38,7 @@ const actions = {
   toId: () => $("#go-to").focus(),
   clearFilters() {
     $("#filters").reset();
+    $("#filters").search.value = "";
     restart();
   },
   showAccepted() {
@@ -81,7 +82,7 @@ document.addEventListener("keydown", (event) => {
     if (event.metaKey || ((event.ctrlKey || event.altKey) && !"[]".includes(event.key))) return;
     if (event.shiftKey && event.key.startsWith("Arrow")) return;
     name = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
-    const reason = state.item && presets(state.item.what)[event.key - 1];
+    const reason = state.item && !state.item.quiz && presets(state.item.what)[event.key - 1];
     if (reason && !event.repeat) decide.rejectFor(reason);
   }
   if (!name) return;
@@ -94,7 +95,12 @@ document.addEventListener("click", (event) => {
   const target = event.target.closest("button, a");
   if (!target || event.ctrlKey || event.metaKey) return;
   const data = target.dataset;
-  if (data.do) act(data.do);
+  if (data.do && (event.detail < 2 || data.do === "next" || data.do === "previous")) act(data.do);
+  if (data.life) {
+    state.life = data.life;
+    selectTab("lives");
+    restart();
+  }
   if (data.undo) decide.undo({ id: state.item.id, seq: Number(data.undo) });
   if ("close" in data) target.closest("dialog").close();
   if (target.matches(".fold")) fold(target.closest(".turn"), target.ariaExpanded === "true");
@@ -114,10 +120,20 @@ document.addEventListener("click", (event) => {
 $("#filters").addEventListener("change", ({ target }) => target.name && restart());
 $("#filters").addEventListener("submit", async (event) => {
   event.preventDefault();
-  const id = $("#go-to").value.trim();
-  if (!id || (await open(id))) return;
-  $("#go-to").value = "";
+  const words = $("#go-to").value.trim();
+  const isId = words && !(await go("open", { id: words }, { quiet: true }));
+  if (isId) $("#go-to").value = event.target.search.value;
+  else {
+    event.target.search.value = words;
+    event.target.state.value = words ? "all" : "pending";
+    if (!inQueue()) selectTab("questions");
+    await restart();
+  }
   focusItem();
+});
+$("#screen").addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (event.target.id === "quiz") go("open", { id: state.item.id, answer: event.target.answer.value });
 });
 // After a choice with the mouse, the next key is a decision, not a search within the list.
 let byPointer = false;
@@ -145,11 +161,13 @@ async function start() {
     select.value = asked.get(select.name);
     select.selectedIndex = Math.max(select.selectedIndex, 0);
   }
+  $("#go-to").value = $("#filters").search.value = asked.get("search") ?? "";
   const tab = asked.get("queue");
   selectTab($(`[data-tab="${CSS.escape(tab)}"]`) ? tab : "questions");
   if (!asked.get("id")) return restart();
   const lost = await go("open", { id: asked.get("id") });
   if (lost) await restart().then(() => complain(lost));
+  else if (hasUnsaved()) openEditor();
 }
 
 start();

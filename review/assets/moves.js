@@ -3,18 +3,22 @@
 import { call, Refused } from "./api.js";
 import { closeEditor, editor } from "./editing.js";
 import { complain, say, show } from "./screen.js";
-import { $, $$, state } from "./state.js";
+import { $, $$, inQueue, state } from "./state.js";
 
 const MAX_TRAIL = 200;
+const DOUBLE_PRESS_MS = 350;
 
 // One request at a time. A key that is pressed meanwhile was meant for an item that nobody has seen.
 export let busy = false;
 
 // Sends a request and shows the screen that comes back. Returns the error, if there was one.
-export async function go(name, fields = {}, { at, then } = {}) {
+export async function go(name, fields = {}, { at, then, quiet } = {}) {
   if (busy) return null;
   busy = true;
   $("#main").ariaBusy = "true";
+  // The second half of a double click would decide the next item, which nobody has read yet.
+  const decides = name === "decide" || fields.accept;
+  const pause = decides && new Promise((resolve) => setTimeout(resolve, DOUBLE_PRESS_MS));
   try {
     const reply = await call(name, fields);
     say("");
@@ -24,11 +28,13 @@ export async function go(name, fields = {}, { at, then } = {}) {
     if (at === undefined) extendTrail(reply.item?.id);
     else state.at = at;
     show(reply);
+    await pause;
     return null;
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     say("");
-    complain(error, { editing: Boolean(editor) });
+    if (error.field) editor?.pointAt(error.field, error.message);
+    if (!quiet && !error.flagged) complain(error, { editing: Boolean(editor) });
     return error;
   } finally {
     busy = false;
@@ -48,7 +54,7 @@ export function open(id) {
 }
 
 export function next() {
-  if (state.tab === "stats") return null;
+  if (!inQueue()) return null;
   if (state.item) state.passed.add(state.item.id);
   else state.passed.clear();
   return state.at < state.trail.length - 1 ? step(+1) : go("open");
@@ -69,7 +75,7 @@ export function restart() {
   wantedAgain = busy;
   if (busy) return null;
   Object.assign(state, { trail: [], at: -1, passed: new Set() });
-  return go(state.tab === "stats" ? "stats" : "open");
+  return inQueue() ? go("open") : go(state.tab, state.tab === "lives" ? { id: state.life } : {});
 }
 
 export function selectTab(name) {
@@ -78,14 +84,14 @@ export function selectTab(name) {
 }
 
 export function turnTab(by) {
-  const names = $$("[data-tab]").map((tab) => tab.dataset.tab);
+  const names = $$("[data-tab]:not([hidden])").map((tab) => tab.dataset.tab);
   selectTab(names.at((names.indexOf(state.tab) + by) % names.length));
   return restart();
 }
 
 // While `generate` runs or others review, an empty queue can fill again.
 export async function lookForWork() {
-  const idle = () => !busy && !state.item && !editor && state.tab !== "stats" && !$("dialog[open]");
+  const idle = () => !busy && !state.item && !editor && inQueue() && !$("dialog[open]");
   if (!idle() || document.hidden || !state.reviewer) return;
   const asked = location.search;
   const reply = await call("open").catch(() => null);

@@ -1,10 +1,12 @@
 // Puts the server's replies on the page. All HTML comes from its templates, which escape every text.
 
-import { $, $$, filters, remember, restartClock, state } from "./state.js";
+import { $, $$, filters, inQueue, remember, restartClock, state } from "./state.js";
 
 export function show(reply) {
   state.item = reply.item;
-  if (reply.item && state.tab === "stats") state.tab = `${reply.item.what}s`;
+  if (reply.item && !inQueue()) state.tab = `${reply.item.what}s`;
+  state.life = reply.life ?? state.life;
+  $("[data-tab=lives]").hidden = !reply.has_lives;
   $("#screen").innerHTML = reply.html;
   $("#side").innerHTML = reply.side;
   for (const tab of $$("[data-tab]")) {
@@ -20,6 +22,7 @@ export function show(reply) {
   $("#label-chip").hidden = true;
   ($(".evidence mark") ?? $(".evidence"))?.scrollIntoView({ block: "center" });
   if (!$("#filters").contains(document.activeElement)) focusItem();
+  $("#quiz input")?.focus();
 }
 
 export function focusItem() {
@@ -50,7 +53,8 @@ export function offerFlags(codes) {
 
 function offerActions() {
   const { item } = state;
-  for (const name of ["accept", "reject", "edit", "skip"]) $(`.bar [data-do=${name}]`).disabled = !item;
+  for (const name of ["accept", "reject", "edit", "abstain"]) $(`.bar [data-do=${name}]`).disabled = !item || Boolean(item.quiz);
+  $(".bar [data-do=skip]").disabled = !item;
   $(".bar [data-do=abstain]").hidden = item?.what !== "question";
   $(".bar [data-do=retake]").hidden = item?.what !== "session" || Boolean(item.record.imported_id);
   $(".bar [data-do=undo]").disabled = !state.undoable.length;
@@ -78,7 +82,7 @@ export function toggleFolds() {
 export function selectedWords() {
   const selection = getSelection();
   const quote = selection.toString().trim();
-  if (!quote || !state.item?.record.question_id) return null;
+  if (!quote || !(state.item?.record.question_id || state.item?.record.fact)) return null;
   const range = selection.getRangeAt(0);
   const texts = $$(".turn .text").filter((text) => range.intersectsNode(text) && wordsIn(range, text));
   if (texts.length !== 1) return null;

@@ -10,6 +10,7 @@ export const state = {
   kind: document.body.dataset.kind,
   tab: "questions",
   item: null,
+  life: null, // the one whose timeline was last shown
   trail: [], // ids in the order shown
   at: -1, // the place in the trail; one past its end on an empty screen
   passed: new Set(), // left without a decision, so not offered again in this round
@@ -18,12 +19,14 @@ export const state = {
 };
 
 export function remember() {
-  const { reviewer, kind, trail, at, undoable } = state;
-  sessionStorage.setItem("review", JSON.stringify({ reviewer, kind, trail, at, undoable }));
+  const { reviewer, kind, trail, at, undoable, life } = state;
+  sessionStorage.setItem("review", JSON.stringify({ reviewer, kind, trail, at, undoable, life }));
 }
 
+export const inQueue = () => state.tab !== "stats" && state.tab !== "lives";
+
 export function filters() {
-  const queue = state.tab === "stats" ? "questions" : state.tab;
+  const queue = inQueue() ? state.tab : "questions";
   return { queue, ...Object.fromEntries(new FormData($("#filters"))) };
 }
 

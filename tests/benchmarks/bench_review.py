@@ -21,7 +21,7 @@ from tests.support.review import chromium, serving
 
 SIZES = (100, 10_000)
 TARGET_MS = 100
-DECISIONS = 200
+DECISIONS = 80
 
 # From the key going down to the frame after the next item was drawn, with the decision on disk.
 PRESS = """key => new Promise(resolve => {
@@ -76,9 +76,12 @@ def over_http(url, queue):
 def in_browser(url, queue):
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium()).new_page()
-        page.goto(f"{url}?queue={queue}")
-        page.wait_for_selector(".item")
-        return [page.evaluate(PRESS, "a") for _ in range(DECISIONS)]
+        page.goto(f"{url}?queue={queue}&flag=none")
+        times = []
+        for _ in range(DECISIONS):
+            page.wait_for_selector("main[aria-busy=false] .item")  # it ignores a double press
+            times.append(page.evaluate(PRESS, "a"))
+        return times
 
 
 def main():

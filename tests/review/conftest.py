@@ -1,10 +1,15 @@
+import csv
+import io
 import shutil
+from contextlib import closing
 
 import pytest
 
 from longmemgen.corpus.ready import cases
 from longmemgen.corpus.workspace import Workspace
+from longmemgen.review.web.api import PageApi
 from tests.support.corpus import make_workspace
+from tests.support.lives import make_life, make_shaped
 from tests.support.review import add_imported
 
 
@@ -17,8 +22,26 @@ def master(tmp_path_factory):
     return workspace
 
 
+@pytest.fixture(scope="session")
+def shaped_master(tmp_path_factory):
+    return make_shaped(tmp_path_factory.mktemp("shaped"), fillers=0, stand_ins=0)
+
+
+@pytest.fixture(scope="session")
+def life_master(tmp_path_factory):
+    return make_life(tmp_path_factory.mktemp("life"), fillers=3, stand_ins=0)
+
+
 @pytest.fixture
-def workspace(master, tmp_path):
+def api(workspace):
+    with closing(PageApi(workspace)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def workspace(request, tmp_path):
+    """A copy of `master`, or of the one that the test is parametrized with."""
+    master = request.getfixturevalue(getattr(request, "param", "master"))
     return Workspace(shutil.copytree(master.root, tmp_path / "workspace"))
 
 
@@ -47,3 +70,28 @@ def review(run, workspace):
         return result
 
     return invoke
+
+
+@pytest.fixture
+def sheet(review, tmp_path):
+    """Exports, and returns the rows by id."""
+
+    def export(*args):
+        review("export", tmp_path / "out.csv", *args)
+        with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as stream:
+            return {row["id"]: row for row in csv.DictReader(stream)}
+
+    return export
+
+
+@pytest.fixture
+def hand_in(review, tmp_path):
+    def save_and_import(rows, *args, code=0, encoding="utf-8", before="", **dialect):
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(next(iter(rows.values()))), **dialect)
+        writer.writeheader()
+        writer.writerows(rows.values())
+        (tmp_path / "in.csv").write_bytes((before + text.getvalue()).encode(encoding, "replace"))
+        return review("import", tmp_path / "in.csv", "--json", *args, code=code).json
+
+    return save_and_import

@@ -121,7 +121,7 @@ def test_a_session_is_accepted_only_once_it_is_labelled(review, ids, store):
     review("edit", session, "--turn", "2=I gave it a name.\nIt suits it.")
     assert "no turn is labelled" in review("accept", session, code=2).err
     assert "No turn holds" in review("edit", session, "--quote", "Rex", code=2).err
-    review("edit", session, "--quote", "a NAME. it suits", "--accept")
+    review("edit", session, "--quote", "a NAME. it suits", "--accept", "--despite-flags")
     record = store.get(session).record
     assert record.span.quote == "a name.\nIt suits"
     assert [turn.has_answer for turn in record.turns] == [False, False, True, False]

@@ -14,34 +14,20 @@ from longmemgen.review.index import QueueIndex
 from longmemgen.review.queues import OVERLAP, Filters, members, progress
 from longmemgen.review.session import ReviewSession
 from longmemgen.review.web.api import PageApi
-from longmemgen.review.web.messages import DecideRequest, ItemRequest, OpenRequest, UndoRequest
+from longmemgen.review.web.messages import ItemRequest, UndoRequest
 from tests.support.corpus import add, make_question
+from tests.support.review import decide, offered
 
 ONTOLOGY = Ontology.load()
 PERSON = Reviewer(name="r1", kind="person")
-
-
-@pytest.fixture
-def api(workspace):
-    with closing(PageApi(workspace)) as opened:
-        yield opened
 
 
 def listed(review, *args, name="kind"):
     return [row[name] for row in review("list", "--queue", "questions", "--json", *args).json["questions"]]
 
 
-def offered(api, reviewer, queue="questions", item_id=None):
-    return api.open(OpenRequest(reviewer=reviewer, filters=Filters(queue=queue), id=item_id))
-
-
-def decide(api, reviewer, screen, action):
-    seen = {name: screen["item"][name] for name in ("id", "hash", "seq", "purpose")}
-    return api.decide(DecideRequest(reviewer=reviewer, action=action, reason="a private reason", **seen))
-
-
 def test_kinds_short_of_their_quota_come_first_and_flagged_items_after_clean_ones(review, store, ids):
-    store.set_meta("quotas", {"abstention": 1, "multi-session": 1, "single-session-user": 1})
+    store.set_meta("quotas", {"abstention": 1, "multi-session": 1})
     store.set_flags(ids["abstention"], [Flag(code="not-specific", message="Vague.")])
     assert listed(review)[:2] == ["multi-session", "abstention"]
     add(store, make_question("multi-session", 50))
@@ -162,3 +148,13 @@ def test_a_followed_index_always_equals_a_fresh_one(store, steps):
     fresh = QueueIndex(store)
     assert [followed.find(each) for each in item_ids] == [fresh.find(each) for each in item_ids]
     assert (progress(followed), followed.verdicts) == (progress(fresh), fresh.verdicts)
+
+
+def test_quotas_and_the_type_filter_count_as_generate_does(review, store, ids):
+    assert not any(each["accepted"] or each["ready"] for each in progress(QueueIndex(store)))
+    assert listed(review, "--type", "single-session-user", name="id") == [ids["single-session-user"]]
+
+
+def test_search_takes_words_or_part_of_an_id(review, ids):
+    assert listed(review, "--search", "TOTAL spend") == ["multi-session"]
+    assert listed(review, "--search", ids["abstention"][2:8]) == ["abstention"]

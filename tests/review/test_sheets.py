@@ -1,5 +1,4 @@
 import csv
-import io
 import json
 
 import pytest
@@ -7,31 +6,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from longmemgen.review.sheet_files import read_sheet, write_sheet
-
-
-@pytest.fixture
-def sheet(review, tmp_path):
-    """Exports, and returns the rows by id."""
-
-    def export(*args):
-        review("export", tmp_path / "out.csv", *args)
-        with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as stream:
-            return {row["id"]: row for row in csv.DictReader(stream)}
-
-    return export
-
-
-@pytest.fixture
-def hand_in(review, tmp_path):
-    def save_and_import(rows, *args, code=0, encoding="utf-8", before="", **dialect):
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(next(iter(rows.values()))), **dialect)
-        writer.writeheader()
-        writer.writerows(rows.values())
-        (tmp_path / "in.csv").write_bytes((before + text.getvalue()).encode(encoding, "replace"))
-        return review("import", tmp_path / "in.csv", "--json", *args, code=code).json
-
-    return save_and_import
 
 
 @pytest.mark.parametrize("name", ["all.csv", "all.jsonl"])
@@ -148,4 +122,4 @@ def test_every_cell_stays_text_and_comes_back_the_same(tmp_path, text):
         cell = list(csv.reader(stream))[1][1]
     assert not cell.lstrip().startswith(("=", "+", "-", "@"))
     assert cell not in ("1e5", "3/4", "May 3", "007")
-    assert read_sheet(path).rows[0][1]["decision"].strip() == text.strip()
+    assert next(read_sheet(path).rows)[1]["decision"].strip() == text.strip()

@@ -6,10 +6,39 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 
+import pytest
+
 from longmemgen.corpus.decisions import Reviewer
 from longmemgen.corpus.records import Question, Session, Turn
+from longmemgen.review.queues import Filters
+from longmemgen.review.web.messages import DecideRequest, EditRequest, OpenRequest
 from tests.support.cli import COMMAND
 from tests.support.corpus import add
+
+on_shapes = pytest.mark.parametrize("workspace", ["shaped_master"], indirect=True)
+on_a_life = pytest.mark.parametrize("workspace", ["life_master"], indirect=True)
+on_both = pytest.mark.parametrize("workspace", ["shaped_master", "life_master"], indirect=True)
+
+
+def offered(api, reviewer, queue="questions", item_id=None, answer=None, **filters):
+    asked = OpenRequest(reviewer=reviewer, filters=Filters(queue=queue, **filters), id=item_id, answer=answer)
+    return api.open(asked)
+
+
+def _seen(screen):
+    return {name: screen["item"][name] for name in ("id", "hash", "seq", "purpose")}
+
+
+def decide(api, reviewer, screen, action, reason="a private reason", **more):
+    return api.decide(DecideRequest(reviewer=reviewer, action=action, reason=reason, **_seen(screen), **more))
+
+
+def save(api, reviewer, screen, changes, **more):
+    return api.edit(EditRequest(reviewer=reviewer, changes=changes, **_seen(screen), **more))
+
+
+def of_shape(store, shape):
+    return next(item.record for item in store.questions() if item.record.shape == shape)
 
 
 def chromium():

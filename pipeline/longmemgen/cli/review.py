@@ -12,7 +12,7 @@ import typer
 from longmemgen.cli import review_options as opt
 from longmemgen.cli import review_team
 from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, print_json, say
-from longmemgen.cli.review_print import print_item, print_queue
+from longmemgen.cli.review_print import print_item, print_queue, print_quiz
 from longmemgen.corpus.errors import BadInput
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def list_items(
     kind: opt.TypeOption = "",
     attribute: opt.AttributeOption = "",
     flag: opt.FlagOption = "",
+    search: opt.SearchOption = "",
     limit: opt.LimitOption = None,
     reviewer: opt.ReviewerOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -42,9 +43,9 @@ def list_items(
     from longmemgen.review.index import QueueIndex
 
     with Workspace.open(workspace).store() as store:
-        wanted = {"state": state, "type": kind, "attribute": attribute, "flag": flag}
+        wanted = {"state": state, "type": kind, "attribute": attribute, "flag": flag, "search": search}
         found = opt.selected(QueueIndex(store), queue, reviewer, limit, **wanted)
-    names = ("id", "what", "question_id", "type", "kind", "attribute", "text", "flags")
+    names = ("id", "what", "question_id", "type", "kind", "attribute", "text", "flags", "life")
     listed = {
         title: [
             {name: getattr(entry, name) for name in names}
@@ -65,21 +66,33 @@ def show(
     ids: opt.ItemIds,
     full: Annotated[bool, typer.Option("--full", help="Do not shorten long replies.")] = False,
     blind: Annotated[bool, typer.Option("--blind", help="Hide earlier verdicts.")] = False,
+    spot: Annotated[
+        bool, typer.Option("--spot", help="Show only a question and its sessions, to answer before the gold.")
+    ] = False,
+    reviewer: opt.ReviewerOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
     """Show items with their facts, flags and decisions."""
+    from longmemgen.corpus.records import Question
     from longmemgen.corpus.workspace import Workspace
-    from longmemgen.review.lookup import resolve
-    from longmemgen.review.views import view
+    from longmemgen.review.lookup import draft_for, resolve
+    from longmemgen.review.views import quiz, view
 
     with Workspace.open(workspace).store() as store:
-        items = [view(store, resolve(store, each), blind=blind) for each in ids]
+        found = [resolve(store, each) for each in ids]
+        if spot and not all(isinstance(each.record, Question) for each in found):
+            raise BadInput("--spot is for questions. Show a session with --blind.")
+        found = [draft_for(store, each, "overlap" if blind else "review", reviewer or "") for each in found]
+        items = [quiz(store, each) if spot else view(store, each, blind=blind) for each in found]
     if as_json:
         print_json(items[0] if len(items) == 1 else {"items": items})
         return
     for item in items:
-        print_item(item, full=full)
+        if spot:
+            print_quiz(item)
+        else:
+            print_item(item, full=full)
         say("")
 
 
@@ -87,20 +100,28 @@ def show(
 def accept(
     ids: opt.ItemIds,
     purpose: opt.PurposeOption = "review",
+    despite_flags: opt.OverrideOption = False,
+    own_answer: opt.OwnAnswerOption = None,
     reviewer: opt.ReviewerOption = None,
     reviewer_kind: opt.KindOption = "person",
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
     """Accept items: all of them, or none if one cannot be."""
-    with opt.open_review(workspace, reviewer, reviewer_kind, purpose) as session:
+    with opt.open_review(
+        workspace, reviewer, reviewer_kind, purpose, override=despite_flags, answer=own_answer
+    ) as session:
         _for_each(session, ids, lambda item: session.decide(item, "accept"), as_json)
 
 
 @review.command()
 def reject(
     ids: opt.ItemIds,
-    reason: Annotated[str, typer.Option(help="Why. For a session, its next take gets this as a hint.")],
+    reason: Annotated[str, typer.Option(help="Why. For a session, its next take gets this as a hint.")] = "",
+    wrong_gold: Annotated[
+        bool, typer.Option("--wrong-gold", help="The answer is wrong, which a spot check counts apart.")
+    ] = False,
+    own_answer: opt.OwnAnswerOption = None,
     purpose: opt.PurposeOption = "review",
     reviewer: opt.ReviewerOption = None,
     reviewer_kind: opt.KindOption = "person",
@@ -108,7 +129,11 @@ def reject(
     as_json: JsonOption = False,
 ) -> None:
     """Reject items, with a reason."""
-    with opt.open_review(workspace, reviewer, reviewer_kind, purpose) as session:
+    from longmemgen.review.session import WRONG_GOLD
+
+    if not (reason := ". ".join(filter(None, (WRONG_GOLD * wrong_gold, reason.strip())))):
+        raise BadInput("A rejection needs a reason. Give --reason or --wrong-gold.")
+    with opt.open_review(workspace, reviewer, reviewer_kind, purpose, answer=own_answer) as session:
         _for_each(session, ids, lambda item: session.decide(item, "reject", reason), as_json)
 
 
@@ -153,18 +178,34 @@ def edit(
         list[str] | None,
         typer.Option(
             metavar="KEY.FIELD=TEXT",
-            help="Set a fact's statement, value, speaker, happened or told. A new key adds a fact.",
+            help="Set a fact's statement, value, owner, status, told or other field. A new key adds a fact.",
         ),
+    ] = None,
+    shape: Annotated[str | None, typer.Option(help="Answer it by another shape, such as average.")] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--filter", metavar="FIELD=TEXT", help="Set its kind, owner, status, since, until or things."
+        ),
+    ] = None,
+    query: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=TEXT", help="Set the shape's unit, day, nth or marks.")
     ] = None,
     remove_fact: Annotated[list[int] | None, typer.Option(metavar="KEY", help="Remove a fact.")] = None,
     turn: Annotated[
         list[str] | None, typer.Option(metavar="N=TEXT", help="Replace a turn, numbered as `show` does.")
     ] = None,
     quote: Annotated[str | None, typer.Option(help="Move the session's label to these words.")] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=WORDS", help="Move the label of one of a session's facts."),
+    ] = None,
     source: Annotated[
         Path | None, typer.Option("--from", help="A JSON file of changed fields, or - for standard input.")
     ] = None,
     also_accept: Annotated[bool, typer.Option("--accept", help="Accept the result.")] = False,
+    despite_flags: opt.OverrideOption = False,
+    purpose: opt.PurposeOption = "review",
     reviewer: opt.ReviewerOption = None,
     reviewer_kind: opt.KindOption = "person",
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -174,13 +215,18 @@ def edit(
     from longmemgen.review.fields import changes_from, fields_from_flags
     from longmemgen.review.lookup import resolve
     from longmemgen.review.patch_files import changes_from_editor, read_changes
+    from longmemgen.review.session import require_unchanged
 
-    fields = fields_from_flags(fact or [], turn or [], question=text, answer=answer, quote=quote)
-    with opt.open_review(workspace, reviewer, reviewer_kind) as session, ExitStack() as stack:
+    given = {"fact": fact, "turn": turn, "label": label, "filter": where, "query": query}
+    settings = {name: each or [] for name, each in given.items()}
+    fields = fields_from_flags(settings, question=text, answer=answer, quote=quote, shape=shape)
+    opened = opt.open_review(workspace, reviewer, reviewer_kind, purpose, override=despite_flags)
+    with opened as session, ExitStack() as stack:
         item = resolve(session.store, item_id)
+        seq = session.store.last_seq(item.record.id)
         changes = changes_from(item.record, fields, remove_facts=remove_fact or [])
         if abstain is not None:
-            changes["derivation"] = {"operation": "absent", "premise": abstain.strip()}
+            changes.setdefault("derivation", {}).update(operation="absent", premise=abstain.strip())
         if source:
             filed = read_changes(source)
             if both := sorted(changes.keys() & filed.keys()):
@@ -188,34 +234,45 @@ def edit(
             changes |= filed
         elif not changes:
             changes = stack.enter_context(changes_from_editor(item.record))
-        saved = session.edit(item, changes, accept=also_accept)
-        _report(session, [saved], as_json, details=True)
+        with session.together():  # an editor may have been open for a long time
+            require_unchanged(session.store, session.store.get(item.record.id), item.hash, seq)
+            session.edit(item, changes, accept=also_accept)
+        _report(session, [item.record.id], as_json, details=True)
 
 
 def _for_each(
     session: ReviewSession, ids: list[str], act: Callable[[Item[Any]], Item[Any]], as_json: bool
 ) -> None:
-    from longmemgen.review.lookup import resolve
+    from longmemgen.review.lookup import draft_for, resolve
 
-    with session.store.transaction():
+    with session.together():
         items = {item.record.id: item for item in (resolve(session.store, each) for each in ids)}
-        done = [act(item) for item in items.values()]
-    _report(session, done, as_json)
+        for item in items.values():
+            act(draft_for(session.store, item, session.purpose, session.reviewer.name))
+    _report(session, list(items), as_json)
 
 
-def _report(session: ReviewSession, items: list[Item[Any]], as_json: bool, *, details: bool = False) -> None:
-    from longmemgen.review.views import remark, view
+def _report(session: ReviewSession, ids: list[str], as_json: bool, *, details: bool = False) -> None:
+    from longmemgen.review.views import remark, returned_note, view
 
+    store, returned = session.store, session.lives.returned
     shown: list[dict[str, Any]] = [
-        view(session.store, item) | {"note": remark(session.store, item)} for item in items
+        view(store, item) | {"note": remark(store, item)} for item in map(store.get, ids)
     ]
     if as_json:
         names = ("id", "what", "state", "decided_by", "edited", "hash", "answer", "flags", "note")
-        print_json({"items": [{name: each.get(name) for name in names} for each in shown]})
+        print_json(
+            {"items": [{name: each.get(name) for name in names} for each in shown], "returned": returned}
+        )
         return
     for each in shown:
         say(f"{each['id']}: {each['state']}{', edited' * each['edited']}. {each['note']}".rstrip())
         if details and each["what"] == "question":
             say(f"  Answer: {each['answer']}  ({each['derivation']})")
-        for flag in each["flags"] if details else ():
+            for fact in each["facts"]:
+                if fact["fails"]:
+                    say(f"  Fact {fact['key']} is a near miss: {fact['fails']}")
+        for flag in each["flags"] if details or each["state"] == "accepted" else ():
             say(f"  Flag {flag['code']}: {flag['message']}{' (before the edit)' * flag['before_edit']}")
+    if returned:
+        say(returned_note(returned))

@@ -42,6 +42,15 @@ StateOption = Annotated[
 TypeOption = Annotated[str, typer.Option("--type", help="Only this question type, or abstention.")]
 AttributeOption = Annotated[str, typer.Option(help="Only this attribute: its path, name or category.")]
 FlagOption = Annotated[str, typer.Option(help="Only items with this check flag, or `any` or `none`.")]
+SearchOption = Annotated[str, typer.Option(help="Only items with these words, or this part of an id.")]
+OverrideOption = Annotated[
+    bool,
+    typer.Option("--despite-flags", help="Accept even an empty turn, broken turn-taking or a wrong label."),
+]
+OwnAnswerOption = Annotated[
+    str | None,
+    typer.Option("--own-answer", help="In a spot check, what you answered before seeing the gold."),
+]
 LimitOption = Annotated[int | None, typer.Option(min=1, help="Only the first so many of each queue.")]
 
 
@@ -54,7 +63,13 @@ def login() -> str:
 
 @contextmanager
 def open_review(
-    root: Path, name: str | None, kind: str, purpose: Purpose = "review"
+    root: Path,
+    name: str | None,
+    kind: str,
+    purpose: Purpose = "review",
+    *,
+    override: bool = False,
+    answer: str | None = None,
 ) -> Iterator[ReviewSession]:
     from longmemgen.corpus.ontology import Ontology
     from longmemgen.corpus.workspace import Workspace
@@ -62,7 +77,14 @@ def open_review(
 
     reviewer = reviewer_named(login() if name is None else name, kind)
     with Workspace.open(root).store() as store:
-        yield ReviewSession(store, Ontology.load(root), reviewer, purpose)
+        yield ReviewSession(
+            store,
+            Ontology.load(root),
+            reviewer,
+            purpose,
+            override="all" if override else "doubtful",
+            answer=answer,
+        )
 
 
 def selected(
@@ -77,7 +99,9 @@ def selected(
     name, found = reviewer or login(), {}
     for each in [queue] if queue else ["questions", "sessions"]:
         filters = queues.Filters.model_validate({"queue": each, **wanted})
-        entries = queues.members(index, filters, name)
+        # A login may not be the name that decided, and its user would then lose sight of their own work.
+        blind = name if filters.state == "pending" else reviewer
+        entries = queues.members(index, filters, blind)
         ordered = queues.first(index, entries, filters.queue, name, limit or len(entries))
-        found[each] = [(entry, queues.purpose_of(index, entry, filters, name)) for entry in ordered]
+        found[each] = [(entry, queues.purpose_of(index, entry, filters, blind)) for entry in ordered]
     return found

@@ -26,12 +26,15 @@ def print_item(item: ItemView, *, full: bool) -> None:
     by = f" by a {item['decided_by']}" if item["decided_by"] else ""
     state = f"{item['state']}{by}{', edited' * item['edited']}" if item["state"] else "shown blind"
     say(f"{item['what'].capitalize()} {item['id']}: {state}")
+    _field("Life", item["life"])
     _field("Attribute", item["attribute"])
     if item["question_id"]:
         _field("Type", item["type"] + " (abstention)" * (item["kind"] == "abstention"))
         _field("Question", item["question"])
         _field("Asked", item["record"].get("asked"))
         _field("Answer", f"{item['answer']}  ({item['derivation']})")
+        _field("Shape", item["shape"])
+        _field("Filter", item["filter"])
     for flag in item["flags"]:
         _field("Flag", f"{flag['code']}: {flag['message']}{' (before the edit)' * flag['before_edit']}")
     if item["what"] == "question":
@@ -43,7 +46,18 @@ def print_item(item: ItemView, *, full: bool) -> None:
         print_table(["When", "Who", "Did", "Reason"], [_decision(each) for each in item["decisions"]])
 
 
+def print_quiz(quiz: ItemView) -> None:
+    for session in quiz["sessions"]:
+        say(f"Session {session['date'] or ''}")
+        for turn in session["turns"]:
+            say(f"  {turn['role']}: {turn['content']}")
+        say("")
+    _field("Asked", quiz["asked"])
+    _field("Question", quiz["question"])
+
+
 def _print_question(item: ItemView, full: bool) -> None:
+    _print_verification(item["verification"])
     for fact in item["facts"]:
         _print_fact(fact)
     for session in item["sessions"]:
@@ -56,20 +70,37 @@ def _print_question(item: ItemView, full: bool) -> None:
 
 
 def _print_session(item: ItemView, full: bool) -> None:
-    span = item["record"]["span"]
-    if item["fact"]:
-        _print_fact(item["fact"])
-    if item["question_id"] and not item["current"]:
+    _field("Day", item["record"]["day"])
+    for fact in item["tellings"] or [{"span": item["record"]["span"]}]:
+        if "key" in fact:
+            _print_fact(fact)
+        _field("Label", fact["span"] and f"turn {fact['span']['turn']}: {fact['span']['quote']}")
+    if not item["current"]:
         _field("Outdated", "its fact has changed or gone since it was written")
-    _field("Label", span and f"turn {span['turn']}: {span['quote']}")
+    for asked in item["questions"]:
+        if item["life"]:
+            _field("For", f"{asked['id']}: {asked['question']}  ({asked['answer']})")
+        for key, why in asked["fails"].items():
+            _field("Near miss", f"fact {key}: {why}")
+        _print_verification(asked["verification"])
     for number, turn in enumerate(item["record"]["turns"]):
         say(f"\n[{number}] {turn['role']}{'  <<< evidence' * turn['has_answer']}")
         say(_folded(turn["content"], full or turn["has_answer"] or turn["role"] == "user"))
 
 
+def _print_verification(found: ItemView | None) -> None:
+    if found:
+        _field("Verified" if found["passed"] else "Unverified", f"{found['summary']}  ({found['model']})")
+
+
 def _print_fact(fact: ItemView) -> None:
-    _field(f"Fact {fact['key']}", fact["statement"])
-    names = ("value", "speaker", "happened", "told", "date_phrase")
+    role = (
+        "" if "counts" not in fact else "  [counts]" if fact["counts"] else f"  [near miss: {fact['fails']}]"
+    )
+    _field(f"Fact {fact['key']}", fact["statement"] + role)
+    usual = {"owner": "me", "count": 1, "status": "done", "act": "tells"}
+    typed = (name for name in ("kind", "thing", *usual, "replaces") if fact[name] != usual.get(name))
+    names = ("value", "speaker", *typed, "happened", "told", "date_phrase")
     _field("", "; ".join(f"{name.replace('_', ' ')}: {fact[name]}" for name in names if fact[name]))
 
 

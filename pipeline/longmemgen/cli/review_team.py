@@ -95,6 +95,7 @@ def export(
     kind: opt.TypeOption = "",
     attribute: opt.AttributeOption = "",
     flag: opt.FlagOption = "",
+    search: opt.SearchOption = "",
     limit: opt.LimitOption = None,
     reviewer: opt.ReviewerOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -103,15 +104,25 @@ def export(
     """Write the queues for a spreadsheet. Fill in `decision` and `reason`, correct cells, then import it."""
     from longmemgen.corpus.workspace import Workspace
     from longmemgen.review.index import QueueIndex
+    from longmemgen.review.lookup import draft_for
     from longmemgen.review.sheet_export import columns_of, row_for
     from longmemgen.review.sheet_files import write_sheet
 
     if (path := file or out) is None or (file and out):
         raise BadInput("Name one file to write, as in `longmemgen review export queue.csv`.")
     with Workspace.open(workspace).store() as store, store.transaction(write=False):
-        wanted = {"state": state, "type": kind, "attribute": attribute, "flag": flag}
+        wanted = {"state": state, "type": kind, "attribute": attribute, "flag": flag, "search": search}
         found = opt.selected(QueueIndex(store), queue, reviewer, limit, **wanted)
-        rows = [row_for(store, store.get(e.id), purpose) for each in found.values() for e, purpose in each]
+        rows = [
+            row_for(
+                store,
+                draft_for(store, store.get(entry.id), purpose, reviewer or opt.login()),
+                purpose,
+                reviewer or "",
+            )
+            for each in found.values()
+            for entry, purpose in each
+        ]
     write_sheet(path, columns_of(rows), rows)
     if as_json:
         print_json({"file": path, "rows": len(rows)})
@@ -132,6 +143,7 @@ def import_sheet(
     """Apply a filled-in sheet: every row, or none if one is bad."""
     from longmemgen.review.sheet_files import read_sheet
     from longmemgen.review.sheet_import import apply_sheet
+    from longmemgen.review.views import returned_note
 
     with opt.open_review(workspace, reviewer, reviewer_kind) as session:
         done = apply_sheet(session, read_sheet(file))
@@ -146,5 +158,9 @@ def import_sheet(
         say(f"  Edited {item_id}: {', '.join(columns)}")
     if done.second_opinions:
         say(f"Blind second opinions: {done.second_opinions}. See `review list --queue disagreements`.")
+    if done.overruled:
+        say(f"Imported before, since undone or overruled, and left so: {', '.join(done.overruled)}.")
+    if done.returned:
+        say(returned_note(done.returned))
     if done.ignored_columns:
         note(f"Columns that were not read: {', '.join(done.ignored_columns)}.")

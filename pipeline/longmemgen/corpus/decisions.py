@@ -12,6 +12,7 @@ Action = Literal["accept", "reject", "retake", "edit", "undo"]
 ReviewerKind = Literal["person", "model", "check"]
 # "overlap" and "spot" are blind second opinions. Where they differ, the item is disputed, not overruled.
 Purpose = Literal["review", "overlap", "spot"]
+SpotFinding = Literal["nothing", "wrong gold", "another error"]
 State = Literal["pending", "accepted", "rejected", "retake", "disputed"]
 STATES: tuple[State, ...] = get_args(State)
 
@@ -21,6 +22,11 @@ _STATE_AFTER: dict[str, State] = {"accept": "accepted", "reject": "rejected", "r
 class Reviewer(Record):
     name: str
     kind: ReviewerKind
+
+    @property
+    def key(self) -> str:
+        """Alice and alice are one reviewer."""
+        return self.name.casefold()
 
 
 AUTOMATIC = Reviewer(name="auto", kind="check")
@@ -39,6 +45,9 @@ class Decision(BaseModel):
     body: str | None = None  # new content as JSON: of an edit, or of an accept that edits in the same step
     body_hash: str | None = None
     undoes: int | None = None
+    overrides: tuple[str, ...] = ()  # the codes of the flags that an accept went against
+    answer: str | None = None  # what a spot checker answered before seeing the gold
+    found: SpotFinding | None = None
     seq: int = 0  # the store sets this and `at`
     at: str = ""
 
@@ -51,6 +60,7 @@ class Decision(BaseModel):
 class Standing:
     """An item once its decisions are applied."""
 
+    draft: str
     body: str
     hash: str
     state: State
@@ -64,6 +74,7 @@ def replay(draft: str, draft_hash: str, log: Sequence[Decision]) -> Standing:
     body, current = draft, draft_hash
     state: State = "pending"
     decided_by: ReviewerKind | None = None
+    judged: State = "pending"  # what a blind verdict is held against, whatever its reviewer edits first
     applied = []
     for decision in log:
         if decision.action == "undo" or decision.seq in undone or decision.content_hash != current:
@@ -72,15 +83,28 @@ def replay(draft: str, draft_hash: str, log: Sequence[Decision]) -> Standing:
         if decision.body is not None and decision.body_hash is not None:
             body, current = decision.body, decision.body_hash
         if not decision.is_verdict:
-            state, decided_by = "pending", None
-        elif decision.purpose == "review" or state == "pending":
+            if state != "disputed":  # only a verdict settles a disagreement
+                state = "pending"
+            if decision.purpose != "review":
+                continue
+        elif decision.purpose == "review" or judged == "pending":
             state, decided_by = _STATE_AFTER[decision.action], decision.reviewer.kind
-        elif (state == "accepted") != (decision.action == "accept"):
-            state = "disputed"
-    return Standing(body, current, state, decided_by, tuple(applied))
+        else:
+            state = judged if (judged == "accepted") == (decision.action == "accept") else "disputed"
+        judged = state
+    return Standing(draft, body, current, state, None if state == "pending" else decided_by, tuple(applied))
 
 
 def opinions_on(applied: Sequence[Decision]) -> tuple[Decision, ...]:
-    """People's and models' verdicts since the content was last edited without one."""
-    start = max((place + 1 for place, each in enumerate(applied) if not each.is_verdict), default=0)
-    return tuple(each for each in applied[start:] if each.reviewer.kind != "check")
+    """People's and models' verdicts since the content was last edited in the open without one."""
+    edits = (
+        place for place, each in enumerate(applied, 1) if not each.is_verdict and each.purpose == "review"
+    )
+    since = applied[max(edits, default=0) :]
+    return tuple(each for each in since if each.is_verdict and each.reviewer.kind != "check")
+
+
+def sole_reviewer(applied: Sequence[Decision]) -> str | None:
+    """The key of the one reviewer who has judged a draft, if nobody else has."""
+    keys = {each.reviewer.key for each in opinions_on(applied)}
+    return keys.pop() if len(keys) == 1 else None

@@ -1,7 +1,8 @@
 """Who reviewed what, how well they agree, and how many errors remain: arithmetic on the decision log."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import median
 from typing import Any
 
@@ -14,10 +15,12 @@ DraftKey = tuple[str, str]  # an item's id and the hash of one draft of it; a se
 
 
 def review_figures(store: Store, only: Collection[str] | None = None) -> ReviewFigures:
-    """Figures for the whole store, or for the items with these store ids. Undone decisions do not count."""
+    """Figures for the whole store, or for the items with these store ids."""
     with store.transaction(write=False):
         states = {"questions": store.states("question"), "sessions": store.states("evidence")}
-        drafts = _by_draft(store.decisions())
+        whole = store.decisions()
+    undone = {each.undoes: each.seq for each in whole if each.undoes}
+    drafts = _by_draft(whole)
     figures: ReviewFigures = {}
     logs = []
     for name, every in states.items():
@@ -29,18 +32,23 @@ def review_figures(store: Store, only: Collection[str] | None = None) -> ReviewF
         figures[name] = {
             "states": {state: counts[state] for state in STATES},
             "accepted_by": {kind: accepted_by[kind] for kind in ("person", "model", "check")},
-            **_work(own),
+            **_work(_standing(own, undone)),
         }
-    return figures | {"reviewers": _reviewers(logs), "agreement": _agreement(logs), "spot_check": _spot(logs)}
+    standing = _standing(logs, undone)
+    team = {"reviewers": _reviewers(standing), "agreement": _agreement(logs, undone)}
+    return figures | team | {"spot_check": _spot(standing, states["questions"])}
+
+
+def _standing(logs: Iterable[Sequence[Decision]], undone: Collection[int]) -> list[list[Decision]]:
+    return [[each for each in log if each.seq not in undone] for log in logs]
 
 
 def _by_draft(log: Sequence[Decision]) -> dict[DraftKey, list[Decision]]:
     """People's and models' decisions, grouped by the draft that they go back to through any edits."""
-    undone = {each.undoes for each in log}
     origin: dict[DraftKey, DraftKey] = {}
     drafts = defaultdict(list)
     for each in log:
-        if each.action != "undo" and each.seq not in undone and each.reviewer.kind != "check":
+        if each.action != "undo" and each.reviewer.kind != "check":
             seen = (each.item_id, each.content_hash)
             drafts[draft := origin.get(seen, seen)].append(each)
             if each.body_hash:
@@ -56,7 +64,7 @@ def _work(logs: Iterable[Sequence[Decision]], *, blind_too: bool = False) -> Rev
             reviewed += 1
             kept += verdicts[-1].action == "accept"
             edited += verdicts[-1].action == "accept" and any(each.body for each in log)
-            own = [each.seconds for each in log if each.reviewer == verdicts[0].reviewer]
+            own = [each.seconds for each in log if each.reviewer.key == verdicts[0].reviewer.key]
             if timed := [seconds for seconds in own if seconds is not None]:
                 times.append(sum(timed))
     return {
@@ -69,44 +77,61 @@ def _work(logs: Iterable[Sequence[Decision]], *, blind_too: bool = False) -> Rev
     }
 
 
-def _reviewers(logs: Iterable[Sequence[Decision]]) -> list[ReviewFigures]:
-    shares = defaultdict(list)
+def _reviewers(logs: Sequence[Sequence[Decision]]) -> list[ReviewFigures]:
+    shares, names = defaultdict(list), _names(logs)
     for log in logs:
-        for who in {each.reviewer for each in log}:
-            shares[who.name, who.kind].append([each for each in log if each.reviewer == who])
+        for key, kind in {(each.reviewer.key, each.reviewer.kind) for each in log}:
+            own = [each for each in log if (each.reviewer.key, each.reviewer.kind) == (key, kind)]
+            shares[names[key], kind].append(own)
     return [
         {"name": name, "kind": kind, **_work(own, blind_too=True)}
         for (name, kind), own in sorted(shares.items())
     ]
 
 
-def _agreement(logs: Iterable[Sequence[Decision]]) -> ReviewFigures:
-    """Each blind second opinion against the verdict that stood before it, as kept or not kept."""
-    pairs = defaultdict(list)
+def _names(logs: Sequence[Sequence[Decision]]) -> dict[str, str]:
+    """One spelling for each reviewer."""
+    return dict(sorted({(each.reviewer.key, each.reviewer.name) for log in logs for each in log}))
+
+
+def _agreement(logs: Sequence[Sequence[Decision]], undone: Mapping[int, int]) -> ReviewFigures:
+    """Each blind second opinion against the verdict that stood before it, as kept or not kept.
+
+    A reviewer's first one counts even if it was undone, since its result gives the other verdict away.
+    """
+    pairs, names = defaultdict(list), _names(logs)
     for log in logs:
         verdicts = [each for each in log if each.is_verdict and each.purpose != "spot"]
-        for place, second in enumerate(verdicts):
-            earlier = [each for each in verdicts[:place] if each.reviewer.name != second.reviewer.name]
-            if second.purpose == "overlap" and earlier:
-                one, other = sorted((earlier[-1], second), key=lambda each: each.reviewer.name)
-                names = (one.reviewer.name, other.reviewer.name)
-                pairs[names].append((one.action == "accept", other.action == "accept"))
+        blind = {each.reviewer.key: each for each in reversed(verdicts) if each.purpose == "overlap"}
+        for key, second in blind.items():
+            stood = (each for each in verdicts if each.seq < second.seq < undone.get(each.seq, math.inf))
+            if earlier := [each for each in stood if each.reviewer.key != key]:
+                one, other = sorted((earlier[-1], second), key=lambda each: names[each.reviewer.key])
+                both = (names[one.reviewer.key], names[other.reviewer.key])
+                pairs[both].append((one.action == "accept", other.action == "accept"))
 
     def measured(verdicts: list[tuple[bool, bool]]) -> ReviewFigures:
         agreed = sum(one == other for one, other in verdicts)
         return {"items": len(verdicts), "agreed": agreed, "kappa": cohen_kappa(verdicts)}
 
-    by_pair = [{"reviewers": list(names), **measured(verdicts)} for names, verdicts in sorted(pairs.items())]
+    by_pair = [{"reviewers": list(both), **measured(verdicts)} for both, verdicts in sorted(pairs.items())]
     return measured([pair for verdicts in pairs.values() for pair in verdicts]) | {"pairs": by_pair}
 
 
-def _spot(logs: Iterable[Sequence[Decision]]) -> ReviewFigures:
-    """An accepted item is an error if its spot check did not keep it as it was."""
+def _spot(logs: Iterable[Sequence[Decision]], questions: Collection[str]) -> ReviewFigures:
+    """Errors among all that was checked, and wrong gold among the questions that were."""
     checks = [found for log in logs if (found := next((d for d in log if d.purpose == "spot"), None))]
-    errors = sum(each.action != "accept" or each.body is not None for each in checks)
-    return {
-        "checked": len(checks),
-        "errors": errors,
-        "error_rate": errors / len(checks) if checks else None,
-        "ci95": list(wilson(errors / len(checks), len(checks))) if checks else None,
-    }
+    golds = [each.found == "wrong gold" for each in checks if each.found and each.item_id in questions]
+    return _rate([_is_error(each) for each in checks]) | {"wrong_gold": _rate(golds)}
+
+
+def _is_error(check: Decision) -> bool:
+    if check.found is None:  # version 1 noted no finding
+        return check.action != "accept" or check.body is not None
+    return check.found != "nothing"
+
+
+def _rate(errors: Sequence[bool]) -> ReviewFigures:
+    share = sum(errors) / len(errors) if errors else None
+    interval = None if share is None else list(wilson(share, len(errors)))
+    return {"checked": len(errors), "errors": sum(errors), "error_rate": share, "ci95": interval}

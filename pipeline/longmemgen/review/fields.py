@@ -5,39 +5,57 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from longmemgen.corpus.errors import BadInput
-from longmemgen.corpus.records import Question, Session
+from longmemgen.corpus.records import Derivation, Fact, Filter, Question, Record, Session
 from longmemgen.review.edits import editable_fields
-from longmemgen.shapes.derive import gold_answer
+from longmemgen.review.lookup import answer_of
+from longmemgen.shapes import SHAPES
 from longmemgen.text.dates import parse_stamp
 
-FACT_FIELDS = ("statement", "value", "speaker", "happened", "told")
+FACT_FIELDS = tuple(name for name in Fact.model_fields if name != "key")
+QUERY_FIELDS = ("shape", "unit", "premise", "day", "nth", "marks")
+FILTER_FIELDS = tuple(f"filter_{name}" for name in Filter.model_fields)
 FIELD_NAME = re.compile(
-    rf"question|answer|type|attribute|asked|quote|turn_\d{{1,4}}|fact_\d{{1,4}}_(?:{'|'.join(FACT_FIELDS)})"
+    rf"question|answer|type|attribute|asked|{'|'.join(QUERY_FIELDS + FILTER_FIELDS)}"
+    rf"|quote(?:_\d{{1,12}})?|turn_\d{{1,4}}|fact_\d{{1,12}}_(?:{'|'.join(FACT_FIELDS)})"
 )
-_DAYS = ("asked", "happened", "told")
-_LOWER_CASE = ("type", "speaker")
+_DAYS = ("asked", "happened", "told", "day", "since", "until")
+_LOWER_CASE = ("type", "speaker", "status", "act", "shape", "unit")
+_LISTS = ("marks", "things")
 
 
 def flatten(record: Question | Session) -> dict[str, str]:
     if isinstance(record, Session):
-        turns = {f"turn_{number}": turn.content for number, turn in enumerate(record.turns)}
-        return {"quote": record.span.quote if record.span else "", **turns}
-    fields = {"question": record.text, "answer": gold_answer(record), "type": record.type}
-    fields |= {"attribute": record.attribute or "", "asked": str(record.asked or "")}
+        fields = {"quote": record.span.quote if record.span else ""}
+        fields |= {f"quote_{each.fact.key}": each.span.quote if each.span else "" for each in record.also}
+        return fields | {f"turn_{number}": turn.content for number, turn in enumerate(record.turns)}
+    values: dict[str, Any] = {"question": record.text, "answer": answer_of(record), "type": record.type}
+    values |= {"attribute": record.attribute, "asked": record.asked}
+    if record.facts and (query := record.derivation):
+        used = SHAPES[query.operation].fields if query.operation in SHAPES else ()
+        values |= {name: getattr(query, name) if name in used else None for name in QUERY_FIELDS}
+        values |= {"shape": query.operation} | {f"filter_{name}": value for name, value in query.where}
     for fact in record.facts:
-        fields |= {f"fact_{fact.key}_{name}": str(getattr(fact, name) or "") for name in FACT_FIELDS}
-    return fields
+        values |= {f"fact_{fact.key}_{name}": getattr(fact, name) for name in FACT_FIELDS}
+    return {name: "; ".join(v) if isinstance(v, tuple) else str(v or "") for name, v in values.items()}
 
 
-def fields_from_flags(facts: Iterable[str], turns: Iterable[str], **others: str | None) -> dict[str, str]:
-    """Read `--fact 2.value=$40` and `--turn 3=Hello`."""
+def fields_from_flags(settings: Mapping[str, Iterable[str]], **others: str | None) -> dict[str, str]:
+    """Read `--fact 2.value=$40`, `--turn 3=Hello`, `--label 2=words`, `--filter kind=hikes` and the like."""
     fields = {name: text for name, text in others.items() if text is not None}
-    examples = {"fact": f"2.value=40, with one of {', '.join(FACT_FIELDS)}", "turn": "3=Some words"}
-    for group, settings in (("fact", facts), ("turn", turns)):
-        for setting in settings:
+    examples = {
+        "fact": f"2.value=40, with one of {', '.join(FACT_FIELDS)}",
+        "turn": "3=Some words",
+        "label": "2=Some words, with the key of a fact",
+        "filter": f"status=planned, with one of {', '.join(Filter.model_fields)}",
+        "query": f"unit=weeks, with one of {', '.join(QUERY_FIELDS)}",
+    }
+    for group, given in settings.items():
+        for setting in given:
             place, equals, text = setting.partition("=")
-            name = f"{group}_{place.strip().lower().replace('.', '_')}"
-            if not equals or not FIELD_NAME.fullmatch(name):
+            name = {"label": "quote_", "query": ""}.get(group, f"{group}_") + place.strip().lower().replace(
+                ".", "_"
+            )
+            if not equals or not (name in QUERY_FIELDS if group == "query" else FIELD_NAME.fullmatch(name)):
                 raise BadInput(
                     f"--{group} {setting[:60]!r} is not understood. Write it like {examples[group]}."
                 )
@@ -58,11 +76,18 @@ def changes_from(
             raise BadInput(f"{record.id} is a {type(record).__name__.lower()}, which has no {group} to edit.")
         if group == "fact":
             key, _, field = rest.partition("_")
-            _fact(changes.setdefault("facts", whole["facts"]), int(key))[field] = value
+            _fact(changes.setdefault("facts", whole["facts"]), int(key))[field] = _typed(Fact, field, value)
         elif group == "turn":
             _turn(changes.setdefault("turns", whole["turns"]), int(rest))["content"] = fields[name]
         elif group == "quote":
-            changes["span"] = {"quote": value} if value else None
+            labels = changes.setdefault("labels", {}) if rest else changes
+            labels[rest or "span"] = {"quote": value} if value else None
+        elif group == "filter":
+            where = changes.setdefault("derivation", {}).setdefault("where", {})
+            where[rest] = (value or "") if rest == "owner" else _typed(Filter, rest, value)
+        elif name in QUERY_FIELDS:
+            field = "operation" if name == "shape" else name
+            changes.setdefault("derivation", {})[field] = _typed(Derivation, field, value)
         else:
             changes[{"question": "text", "answer": "free_answer"}.get(name, name)] = value
     for gone in remove_facts:
@@ -82,6 +107,14 @@ def read_value(name: str, text: str) -> str | None:
         except ValueError as error:
             raise BadInput(f"{name}: {str(error).partition(';')[0]}. Write it like 2023-05-20.") from None
     return (text.lower() if field in _LOWER_CASE else text) or None
+
+
+def _typed(model: type[Record], field: str, value: str | None) -> Any:
+    """A cleared field takes its default, and a list is written with semicolons."""
+    if field in _LISTS:
+        return [part for part in (value or "").split(";") if part.strip()]
+    about = model.model_fields[field]
+    return about.default if value is None and not about.is_required() else value
 
 
 def _fact(facts: list[dict[str, Any]], key: int) -> dict[str, Any]:

@@ -1,12 +1,15 @@
 """Find an item by any id that a user sees, and what it belongs to."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from longmemgen.corpus import ids
+from longmemgen.corpus.decisions import Purpose, sole_reviewer
 from longmemgen.corpus.errors import BadInput
-from longmemgen.corpus.ready import states
+from longmemgen.corpus.ready import by_session, planned_sessions, states_just
 from longmemgen.corpus.records import Fact, Question, Session
 from longmemgen.corpus.store import Item, Store
+from longmemgen.shapes.derive import NotDerivable, gold_answer
 
 
 def resolve(store: Store, given: str) -> Item[Any]:
@@ -31,21 +34,59 @@ def twin_id(question_id: str) -> str:
     return ids.question_id(question_id, abstention=not ids.is_abstention(question_id))
 
 
-def fact_for(question: Question, session_id: str) -> Fact | None:
-    return next((fact for fact in question.facts if question.session_id(fact) == session_id), None)
+def facts_for(store: Store, session: Session) -> list[Fact]:
+    """What a session should state, as its question or its life now stands."""
+    if session.life:
+        return planned_sessions(store, session.life).get(session.id, [])
+    question = question_of(store, session)
+    return by_session(question.stem, question.facts).get(session.id, []) if question else []
 
 
 def question_of(store: Store, record: Question | Session) -> Question | None:
-    """A question itself, or the one that a session serves. Filler has none."""
+    """A question itself, or the one that a session serves. Filler and a life's sessions have none."""
     if isinstance(record, Question):
         return record
     item = store.find(record.question_id) if record.question_id else None
     return item.record if item else None
 
 
-def is_current(session: Session, question: Question) -> bool:
-    """Whether a session was written for one of the question's facts as they now stand."""
-    if question.origin == "imported":
-        return True
-    fact = fact_for(question, session.id)
-    return fact is not None and states(session, fact)
+def is_current(store: Store, session: Session) -> bool:
+    """Whether a session was written for its facts as they now stand."""
+    return not session.fact or states_just(session, facts_for(store, session))
+
+
+def answer_of(question: Question) -> str:
+    """The gold, or why there is none: a life's question may have lost a fact that it needs."""
+    try:
+        return gold_answer(question)
+    except NotDerivable as error:
+        return f"No answer follows: {error}"
+
+
+def restore_sessions(store: Store, planned: Mapping[str, Sequence[Fact]]) -> list[Item[Session]]:
+    """Where facts have changed back, bring back the sessions that were reviewed for them."""
+    restored = []
+    for name, facts in planned.items():
+        drafts = (each for each in store.replaced(name) if each.state == "accepted")
+        fitting = next((each for each in drafts if states_just(each.record, facts)), None)
+        if fitting and (now := store.find(name)) and not states_just(now.record, facts):
+            restored.append(store.restore(fitting))
+    return restored
+
+
+def earlier_takes(store: Store, item: Item[Any]) -> list[Item[Any]]:
+    """Takes that were sent back and replaced. Second opinions on accepted ones alone would skew agreement."""
+    drafts = store.replaced(item.record.id) if isinstance(item.record, Session) else []
+    return [each for each in drafts if each.state in ("rejected", "retake")]
+
+
+def draft_for(store: Store, item: Item[Any], purpose: Purpose, reviewer: str) -> Item[Any]:
+    """For a second opinion, the oldest take that only someone else has judged. Otherwise the item."""
+    takes = reversed(earlier_takes(store, item) if purpose == "overlap" else [])
+    others = (each for each in takes if sole_reviewer(store.applied(each)) not in (None, reviewer.casefold()))
+    return next(others, item)
+
+
+def draft_seen(store: Store, item: Item[Any], content_hash: str) -> Item[Any]:
+    """The replaced draft that a second reviewer was shown, or else the item."""
+    return next((each for each in earlier_takes(store, item) if each.hash == content_hash), item)

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Callable, Collection
 from functools import cache
+from itertools import filterfalse
 from typing import Any, Literal
 
 from longmemgen.corpus.decisions import Purpose, State
@@ -23,11 +24,13 @@ class Filters(Record):
     type: str = ""
     attribute: str = ""
     flag: str = ""  # a code, "any" or "none"
+    search: str = ""  # words, or part of an id
 
     def admit(self, entry: QueueEntry) -> bool:
         flagged = self.flag in entry.flags or self.flag == ("any" if entry.flags else "none")
         return (
-            self.type in ("", entry.type, entry.kind)
+            (not self.type or self.type in entry.kinds)
+            and all(word in entry.words for word in self.search.casefold().split())
             and (flagged or not self.flag)
             and (not self.attribute or f"/{self.attribute.lower()}/" in f"/{entry.attribute.lower()}/")
         )
@@ -46,33 +49,35 @@ def progress(index: QueueIndex) -> list[dict[str, Any]]:
     ]
 
 
-def members(index: QueueIndex, filters: Filters, reviewer: str) -> list[QueueEntry]:
-    """What a queue holds for this reviewer, in no order."""
-    what = filters.queue.removesuffix("s")
+def members(index: QueueIndex, filters: Filters, reviewer: str | None) -> list[QueueEntry]:
+    """What a queue holds for this reviewer, in no order. Without one, no second opinion is asked for."""
+    what, owed = filters.queue.removesuffix("s"), owed_by(index, reviewer)
     if filters.queue == "disagreements":
         found = index.entries("question", "disputed") + index.entries("session", "disputed")
     elif filters.queue == "spot":
         accepted = index.entries("question", "accepted") + index.entries("session", "accepted")
         found = [entry for entry in accepted if not _spot_checked(entry)]
-    else:
-        found = index.entries(what) if filters.state == "all" else index.entries(what, filters.state)
-        if filters.state == "pending" and (share := index.store.meta(OVERLAP, 0)):
-            decided = index.entries(what, "accepted", "rejected", "retake")
-            shared = (each for each in decided if each.overlap_draw < share)
-            found += [each for each in shared if _wants_second_opinion(each, reviewer)]
-    if filters.type or filters.flag or filters.attribute:
+    elif filters.state == "all":
+        found = index.entries(what)
+    elif filters.state == "pending":
+        decided = index.entries(what, "accepted", "rejected", "retake")
+        found = [*index.entries(what, "pending"), *filter(owed, decided)]
+    else:  # being listed under a state would give the first verdict away
+        found = list(filterfalse(owed, index.entries(what, filters.state)))
+    if filters.type or filters.flag or filters.attribute or filters.search:
         return [entry for entry in found if filters.admit(entry)]
     return found
 
 
-def purpose_of(index: QueueIndex, entry: QueueEntry | None, filters: Filters, reviewer: str) -> Purpose:
-    """Whether this reviewer, coming from this queue, is to see the item blind."""
+def purpose_of(
+    index: QueueIndex, entry: QueueEntry | None, filters: Filters, reviewer: str | None
+) -> Purpose:
+    """Whether this reviewer is to see the item blind. For a second opinion, that holds by any way to it."""
     if entry is None:
         return "review"
-    if filters.queue == "spot":
-        return "spot" if entry.state == "accepted" and not _spot_checked(entry) else "review"
-    shared = filters.state == "pending" and entry.overlap_draw < index.store.meta(OVERLAP, 0)
-    return "overlap" if shared and _wants_second_opinion(entry, reviewer) else "review"
+    if filters.queue == "spot" and entry.state == "accepted" and not _spot_checked(entry):
+        return "spot"
+    return "overlap" if owed_by(index, reviewer)(entry) else "review"
 
 
 def first(
@@ -86,20 +91,25 @@ def first(
     """The likeliest keepers of the kinds still short of their quota, with skipped items last."""
     if queue == "spot":
         # In random order, so that those checked so far are a fair sample. One's own work comes last.
-        def at_random(entry: QueueEntry) -> tuple[bool, bool, float]:
-            own = any(each.reviewer.name == reviewer for each in entry.opinions)
-            return entry.id in skipped, own, entry.spot_draw
+        def at_random(entry: QueueEntry) -> tuple[bool, bool, float, bool]:
+            own = any(each.reviewer.key == reviewer.casefold() for each in entry.opinions)
+            # A session shows its question's gold, so it never comes before that question.
+            question = index.find(entry.question_id) or entry
+            return entry.id in skipped, own, max(entry.spot_draw, question.spot_draw), entry is not question
 
         return heapq.nsmallest(count, entries, key=at_random)
     done = "ready" if queue == "sessions" else "accepted"
     short = {each["kind"] for each in progress(index) if each[done] < each["quota"]}
-    weight = _trait_weights(index)
+    weight, owed = _trait_weights(index), owed_by(index, reviewer)
 
     def by_promise(entry: QueueEntry) -> tuple[bool, bool, bool, float, str, str]:
+        # Second opinions first, or a long queue would never reach them, and at random, to be a fair sample.
+        if owed(entry):
+            return entry.id in skipped, False, False, entry.overlap_draw, "", entry.id
         return (
             entry.id in skipped,
-            entry.state == "pending",  # second opinions first, or a long queue would never reach them
-            entry.kind not in short,
+            True,
+            short.isdisjoint(entry.kinds),
             -sum(map(weight, entry.traits)),
             entry.question_id,
             entry.id,
@@ -129,6 +139,9 @@ def _spot_checked(entry: QueueEntry) -> bool:
     return any(each.purpose == "spot" for each in entry.opinions)
 
 
-def _wants_second_opinion(entry: QueueEntry, reviewer: str) -> bool:
-    names = {each.reviewer.name for each in entry.opinions}
-    return len(names) == 1 and reviewer not in names and entry.state != "disputed"
+def owed_by(index: QueueIndex, reviewer: str | None) -> Callable[[QueueEntry], bool]:
+    """Tells whether an item waits for this reviewer's second opinion."""
+    share, key = index.store.meta(OVERLAP, 0) if reviewer else 0, (reviewer or "").casefold()
+    return lambda entry: (
+        entry.overlap_draw < share and entry.state != "disputed" and any(by != key for by in entry.judged_by)
+    )

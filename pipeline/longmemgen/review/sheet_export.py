@@ -8,18 +8,20 @@ from typing import Any, Self, cast
 from longmemgen.corpus.decisions import Purpose
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
-from longmemgen.corpus.records import Question
+from longmemgen.corpus.records import Question, Session
 from longmemgen.corpus.store import Item, Store
-from longmemgen.review.fields import FIELD_NAME, flatten
+from longmemgen.review.fields import FIELD_NAME, FILTER_FIELDS, QUERY_FIELDS, flatten
+from longmemgen.review.lookup import answer_of, question_of
 from longmemgen.review.sheet_files import SheetRow
-from longmemgen.review.views import view
+from longmemgen.review.views import quiz, view
 
 _FORMAT = 1
 _ALWAYS = ("what", "id", "decision", "reason", "state", "flags")
 _WHEN_USED = (
-    *("question", "answer", "derivation", "type", "attribute", "asked", "background"),
-    *("for_question", "for_fact", "quote"),
+    *("question", "sessions", "answer", "derivation", "verification", "type", "attribute", "asked"),
+    *(*QUERY_FIELDS, *FILTER_FIELDS, "background", "for_question", "for_fact", "quote"),
 )
+_NUMBERED = re.compile(r"(fact|quote|turn)_(\d+)(.*)")
 _LAST = ("reviewer", "version")
 _VERSION = re.compile(r"v1-([0-9a-f]{16})-(\d{1,12})-([0-9a-f]{8})-(review|overlap|spot)")
 
@@ -43,13 +45,22 @@ class RowVersion:
         return cls(match[1], int(match[2]), match[3], cast(Purpose, match[4]))
 
 
-def row_for(store: Store, item: Item[Any], purpose: Purpose) -> SheetRow:
-    shown, fields = view(store, item, blind=purpose != "review"), flatten(item.record)
-    if isinstance(item.record, Question):
+def row_for(store: Store, item: Item[Any], purpose: Purpose, reviewer: str = "") -> SheetRow:
+    record = item.record
+    shown, fields = view(store, item, blind=purpose != "review"), sheet_fields(record)
+    if isinstance(record, Question):
         context = {"derivation": shown["derivation"], "background": shown["background"] or ""}
+        counts = {
+            f"fact_{f['key']}_counts": f"no: {f['fails']}" if f["fails"] else "yes" for f in shown["facts"]
+        }
+        context |= renumbered(counts, sheet_numbers(record))
+        checked = [shown]
+        if purpose == "spot":
+            context["sessions"] = "\n\n".join(map(_as_text, quiz(store, item)["sessions"]))
     else:
-        fact = shown["fact"] and " ".join(filter(None, map(shown["fact"].get, ("statement", "date_phrase"))))
-        context = {"for_question": shown["question"], "for_fact": fact or shown["answer"]}
+        context, checked = purpose_cells(record, question_of(store, record)), shown["questions"]
+    if results := [each["verification"]["summary"] for each in checked if each["verification"]]:
+        context["verification"] = "\n".join(dict.fromkeys(results))
     return {
         "what": shown["what"],
         "id": item.record.id,
@@ -59,20 +70,56 @@ def row_for(store: Store, item: Item[Any], purpose: Purpose) -> SheetRow:
         "flags": "\n".join(f"{flag['code']}: {flag['message']}" for flag in shown["flags"]),
         **fields,
         **context,
-        "reviewer": "",
+        "reviewer": reviewer,
         "version": str(RowVersion(item.hash, store.last_seq(item.record.id), fingerprint(fields), purpose)),
     }
 
 
+def purpose_cells(session: Session, question: Question | None) -> SheetRow:
+    """What a session is for. These cells only report."""
+    facts = (
+        " ".join(filter(None, (each.fact.statement, each.fact.date_phrase))) for each in session.tellings
+    )
+    for_fact = "\n".join(facts) or (answer_of(question) if question else "")
+    return {"for_question": question.text if question else "", "for_fact": for_fact}
+
+
+def sheet_fields(record: Question | Session) -> SheetRow:
+    return renumbered(flatten(record), sheet_numbers(record))
+
+
+def sheet_numbers(record: Question | Session) -> dict[int, int]:
+    """A life's keys are all different, and would each take their own columns, so its facts go by place."""
+    facts = record.facts if isinstance(record, Question) else [each.fact for each in record.tellings]
+    return {fact.key: place for place, fact in enumerate(facts, 1)} if record.life else {}
+
+
+def renumbered(cells: SheetRow, numbers: dict[int, int]) -> SheetRow:
+    def renamed(name: str) -> str:
+        match = _NUMBERED.fullmatch(name)
+        if not match or match[1] == "turn":
+            return name
+        return f"{match[1]}_{numbers.get(int(match[2]), match[2])}{match[3]}"
+
+    return {renamed(name): text for name, text in cells.items()}
+
+
+def _as_text(session: dict[str, Any]) -> str:
+    turns = (f"{turn['role']}: {turn['content']}" for turn in session["turns"])
+    return "\n".join([f"Session {session['date'] or ''}", *turns])
+
+
 def columns_of(rows: Iterable[SheetRow]) -> list[str]:
     used = dict.fromkeys(name for row in rows for name in row)
-    numbered = [name for name in used if name.startswith(("fact_", "turn_"))]
+    numbered = [name for name in used if _NUMBERED.fullmatch(name)]
     numbered.sort(key=lambda name: (name[:4], int(name.split("_")[1])))
     return [*_ALWAYS, *(name for name in _WHEN_USED if name in used), *numbered, *_LAST]
 
 
 def is_column(name: str) -> bool:
-    return name in (*_ALWAYS, *_WHEN_USED, *_LAST) or bool(FIELD_NAME.fullmatch(name))
+    return name in (*_ALWAYS, *_WHEN_USED, *_LAST) or bool(
+        FIELD_NAME.fullmatch(name) or re.fullmatch(r"fact_\d+_counts", name)
+    )
 
 
 def fingerprint(fields: SheetRow) -> str:

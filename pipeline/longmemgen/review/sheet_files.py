@@ -27,12 +27,13 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _CONVERTIBLE = re.compile(
     rf"(?:[\d\s.,:/%$€£¥()e-]|[ap]m|true|false|{'|'.join(f'{m}|{m[:3]}' for m in MONTHS)}){{1,30}}", re.I
 )
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _PLAIN_NUMBER = re.compile(r"0|[1-9]\d{0,8}")
 
 
 @dataclass(frozen=True)
 class Sheet:
-    rows: list[tuple[str, SheetRow]]  # each with its place, for messages
+    rows: Iterator[tuple[str, SheetRow]]  # each with its place, for messages; read as they are needed
     unicode: bool = True  # false if saved in a code page, which garbles other letters
 
 
@@ -60,11 +61,11 @@ def read_sheet(path: Path) -> Sheet:
         raise BadInput(f"{path} is a workbook. Save it as CSV UTF-8, and import that.")
     if re.match(rb"\s*(?:\[\s*)?\{", data):
         records = read_records(path, max_bytes=_MAX_ROW_BYTES)
-        return Sheet([(place, _from_json(place, record)) for place, record in records if record])
+        return Sheet((place, _from_json(place, record)) for place, record in records if record)
     try:
-        return Sheet(list(_csv_rows(path, data.decode())))
+        return Sheet(_csv_rows(path, data.decode()))
     except UnicodeDecodeError:  # Excel's plain "CSV"
-        return Sheet(list(_csv_rows(path, data.decode("cp1252", errors="replace"))), unicode=False)
+        return Sheet(_csv_rows(path, data.decode("cp1252", errors="replace")), unicode=False)
 
 
 def _needs_apostrophe(text: str) -> bool:
@@ -115,7 +116,7 @@ def _find_header(path: Path, text: str) -> tuple[str, int, list[str]]:
 def _csv_rows(path: Path, text: str) -> Iterator[tuple[str, SheetRow]]:
     csv.field_size_limit(_MAX_ROW_BYTES)
     delimiter, header_row, names = _find_header(path, text)
-    records = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    records = csv.reader((line[0] for line in _LINE.finditer(text)), delimiter=delimiter, strict=True)
     number = 0
     try:
         for number, cells in enumerate(records, 1):

@@ -4,21 +4,29 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import filterfalse
 from typing import Any
 
-from longmemgen.corpus.decisions import Purpose, opinions_on
+from longmemgen.corpus.decisions import Decision, Purpose, opinions_on
 from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.records import Question, Session
 from longmemgen.corpus.store import Conflict, Item
-from longmemgen.review.fields import FACT_FIELDS, FIELD_NAME, changes_from, flatten, read_value
-from longmemgen.review.lookup import resolve
+from longmemgen.review.fields import FACT_FIELDS, FIELD_NAME, changes_from, read_value
+from longmemgen.review.lookup import draft_seen, resolve
 from longmemgen.review.session import ReviewSession, ReviewVerdict, reviewer_named
-from longmemgen.review.sheet_export import RowVersion, fingerprint, is_column
+from longmemgen.review.sheet_export import (
+    RowVersion,
+    fingerprint,
+    is_column,
+    purpose_cells,
+    renumbered,
+    sheet_fields,
+    sheet_numbers,
+)
 from longmemgen.review.sheet_files import Sheet, SheetRow
 
+_OVERRIDE = "accept despite flags"
 _VERDICTS: dict[str, ReviewVerdict] = {
-    **dict.fromkeys(("accept", "accepted", "yes"), "accept"),
+    **dict.fromkeys(("accept", "accepted", "yes", _OVERRIDE), "accept"),
     **dict.fromkeys(("reject", "rejected", "no"), "reject"),
     "retake": "retake",
 }
@@ -33,21 +41,27 @@ class SheetImport:
     second_opinions: int = 0
     edited: dict[str, list[str]] = field(default_factory=dict)  # the changed columns, by id
     ignored_columns: list[str] = field(default_factory=list)
+    overruled: list[str] = field(default_factory=list)  # rows that came in before, and no longer stand
+    returned: list[str] = field(default_factory=list)  # a life's questions that went back to review
 
 
 def apply_sheet(review: ReviewSession, sheet: Sheet) -> SheetImport:
     """Raises BadInput with the bad rows' places, and then nothing is saved."""
-    filled = {name for _, row in sheet.rows for name, text in row.items() if text.strip()}
-    done = SheetImport(len(sheet.rows), ignored_columns=sorted(filterfalse(is_column, filled)))
-    problems = []
+    done, problems = SheetImport(returned=review.lives.returned), list[str]()
+    filled: set[str] = set()
     first_seen: dict[tuple[str, str], tuple[str, SheetRow]] = {}
-    with review.store.transaction():
+    with review.together():
         for place, row in sheet.rows:
+            if len(problems) == _MAX_PROBLEMS:
+                problems.append(f"Reading stopped at {place}.")
+                break
+            done.rows += 1
+            filled.update(name for name, text in row.items() if text.strip())
             try:
                 if not row.get("id", "").strip():
                     raise BadInput("It has no id. Restore the id, or delete the row.")
                 item, name = resolve(review.store, row["id"]), row.get("reviewer", "").strip()
-                other, earlier = first_seen.setdefault((item.record.id, name), (place, row))
+                other, earlier = first_seen.setdefault((item.record.id, name.casefold()), (place, row))
                 if earlier != row:
                     raise BadInput(f"{item.record.id} is also in {other}, with other cells. Delete one.")
                 own = replace(review, reviewer=reviewer_named(name, review.reviewer.kind)) if name else review
@@ -57,8 +71,8 @@ def apply_sheet(review: ReviewSession, sheet: Sheet) -> SheetImport:
             except LongmemgenError as error:
                 problems.append(f"{place}: {error}")
         if problems:
-            more = [f"... and {len(problems) - _MAX_PROBLEMS} more."] * (len(problems) > _MAX_PROBLEMS)
-            raise BadInput("\n".join(["Nothing was imported.", *problems[:_MAX_PROBLEMS], *more]))
+            raise BadInput("\n".join(["Nothing was imported.", *problems]))
+    done.ignored_columns = sorted(name for name in filled if not is_column(name))
     return done
 
 
@@ -76,22 +90,33 @@ def _apply(
         if verdict is None and fingerprint(cells) == version.cells:
             return False
         raise Conflict(f"{item.record.id} was written again after this sheet was exported.")
-    edits = _differences(flatten(exported), cells, unicode=unicode)
-    if edits and review.revise(exported, _changes(exported, edits)) == item.record:
-        edits, version = {}, replace(version, hash=item.hash)  # this sheet has been imported before
+    _require_purpose_untouched(review, exported, row)
+    edits = _differences(sheet_fields(exported), cells, unicode=unicode)
     if verdict is None and not edits:
         _require_nothing_meant(row, item.state if version.seq == now.seq else None)
         return False
-    log = review.store.standing(item.record.id).applied
-    own = [each for each in log if each.seq > version.seq and each.reviewer == review.reviewer]
-    last = [(each.reviewer, each.action, each.reason) for each in (own if stamp else log)[-1:]]
-    if not edits and last == [(review.reviewer, verdict, reason)]:
+    wanted = review.revise(exported, _changes(exported, edits)).content_hash() if edits else version.hash
+    log = review.store.decisions(item.record.id) if stamp else list(review.store.applied(item)[-1:])
+    since = [each for each in log if each.seq > version.seq or not stamp]
+    if earlier := _done_before(review, since, verdict, reason, wanted):
+        if earlier not in review.store.applied(item)[-1:] and earlier.purpose == "review":
+            done.overruled += [item.record.id] * (item.hash != wanted or not _is_in(item, verdict))
         return False
-    review = replace(review, purpose=_purpose(review, item, version, edits=bool(edits)))
+    if wanted == item.hash:  # its corrections came in before, and now it has a decision too
+        edits, version = {}, replace(version, hash=wanted)
+        since = [each for each in since if each.is_verdict or each.body_hash != wanted]
+    if version.purpose == "overlap":
+        item = draft_seen(review.store, item, version.hash)
+    review = replace(
+        review, purpose=_purpose(review, item, version, since if stamp else [], edits=bool(edits))
+    )
+    if _word(row) == _OVERRIDE:
+        review = replace(review, override="all")
     done.second_opinions += review.purpose != "review"
     if edits:
         item = review.edit(item, _changes(exported, edits), accept=verdict == "accept", reason=reason)
-        done.edited[item.record.id], review = list(edits), replace(review, purpose="review")
+        done.edited[item.record.id] = list(edits)
+        review = replace(review, purpose="review") if review.purpose == "spot" else review
     if verdict:
         done.verdicts[verdict] += 1
         if not (edits and verdict == "accept"):
@@ -99,8 +124,52 @@ def _apply(
     return True
 
 
+def _done_before(
+    review: ReviewSession,
+    since: list[Decision],
+    verdict: ReviewVerdict | None,
+    reason: str,
+    content_hash: str,
+) -> Decision | None:
+    """The reviewer's decision that a row would repeat. It may have been undone, and must then stay so."""
+    for each in since:
+        same = (each.action, each.reason) == (verdict, reason) if verdict else each.body is not None
+        if (
+            same
+            and each.reviewer.key == review.reviewer.key
+            and (each.body_hash or each.content_hash) == content_hash
+        ):
+            return each
+    return None
+
+
+def _is_in(item: Item[Any], verdict: ReviewVerdict | None) -> bool:
+    return item.state.startswith(verdict or "")
+
+
+def _require_purpose_untouched(review: ReviewSession, exported: Question | Session, row: SheetRow) -> None:
+    """A correction that was typed where a session's question or fact is shown must not be dropped."""
+    if isinstance(exported, Question):
+        return
+    question = review.store.find(exported.question_id or "")
+    known = [
+        purpose_cells(exported, each) for each in (review.store.versions(question) if question else [None])
+    ]
+    for name in ("for_question", "for_fact"):
+        typed = _letters(_plain(row.get(name, "")))
+        if typed and all(typed != _letters(_plain(cells[name])) for cells in known):
+            raise BadInput(
+                f"`{name}` only reports. Put it back, and make the correction in the row of "
+                f"{exported.question_id or 'a question that rests on it'}, or with `longmemgen review edit`."
+            )
+
+
+def _word(row: SheetRow) -> str:
+    return " ".join(row.get("decision", "").lower().split())
+
+
 def _verdict(row: SheetRow) -> ReviewVerdict | None:
-    word = row.get("decision", "").strip().lower()
+    word = _word(row)
     if word not in ("", "skip", *_VERDICTS):
         raise BadInput(f"The decision {word[:40]!r} is not accept, reject, retake or empty.")
     return _VERDICTS.get(word)
@@ -114,22 +183,29 @@ def _require_nothing_meant(row: SheetRow, state: str | None) -> None:
         raise BadInput("It has a reason but no decision. Write one under `decision`, or clear the reason.")
 
 
-def _purpose(review: ReviewSession, item: Item[Any], version: RowVersion, *, edits: bool) -> Purpose:
+def _purpose(
+    review: ReviewSession, item: Item[Any], version: RowVersion, since: list[Decision], *, edits: bool
+) -> Purpose:
     """A verdict from a sheet that went out before another's verdict came in is a blind second opinion."""
-    log = review.store.standing(item.record.id).applied
-    since = [each for each in log if each.seq > version.seq and each.reviewer.kind != "check"]
-    others = [each for each in since if each.reviewer != review.reviewer]
     if item.hash != version.hash:
         raise Conflict(f"{item.record.id} was edited after this sheet was exported.")
-    if not others:
-        return "review" if since else version.purpose
-    if edits or version.purpose == "spot" or len(others) < len(since) or not opinions_on(others):
-        raise Conflict(f"{others[-1].reviewer.name} decided {item.record.id} after this sheet was exported.")
+    standing = [
+        each for each in review.store.applied(item) if each in since and each.reviewer.kind != "check"
+    ]
+    if not standing:
+        return version.purpose
+    own = any(each.reviewer.key == review.reviewer.key for each in standing)
+    if own or edits or version.purpose == "spot" or not opinions_on(standing):
+        last = standing[-1]
+        raise Conflict(
+            f"{last.reviewer.name} chose to {last.action} {item.record.id} after this sheet was exported."
+        )
     return "overlap"
 
 
 def _changes(record: Question | Session, edits: SheetRow) -> dict[str, Any]:
     """Clearing a fact's statement and value removes the fact."""
+    edits = renumbered(edits, {place: key for key, place in sheet_numbers(record).items()})
     facts = record.facts if isinstance(record, Question) else ()
     gone = [f.key for f in facts if all(edits.get(f"fact_{f.key}_{n}") == "" for n in FACT_FIELDS[:2])]
     return changes_from(record, edits, remove_facts=gone)

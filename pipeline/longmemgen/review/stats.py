@@ -52,7 +52,7 @@ def tables(found: ReviewFigures) -> list[FigureTable]:
         ),
         FigureTable(
             "Quotas",
-            ["Kind", "Quota", "Accepted", "Ready to build"],
+            ["Generated questions", "Quota", "Accepted", "Ready to build"],
             [[q["kind"], q["quota"] or "-", q["accepted"], q["ready"]] for q in found["quotas"]],
         ),
     ]
@@ -75,8 +75,13 @@ def _agreement(found: ReviewFigures) -> list[list[object]]:
 
 
 def _spot(found: ReviewFigures) -> list[list[object]]:
-    if not found["checked"]:
-        return []
-    interval = " to ".join(f"{end:.1%}" for end in found["ci95"])
-    rate = f"{found['error_rate']:.1%}"
-    return [["Questions and sessions", found["checked"], found["errors"], rate, interval]]
+    named = {"Any error, in questions and sessions": found, "Wrong gold, in questions": found["wrong_gold"]}
+    return [
+        [name, each["checked"], each["errors"], f"{each['error_rate']:.1%}", _interval(*each["ci95"])]
+        for name, each in named.items()
+        if each["checked"]
+    ]
+
+
+def _interval(low: float, high: float) -> str:
+    return f"{low:.1%} to {high:.1%}"

@@ -35,6 +35,15 @@ CREATE TRIGGER IF NOT EXISTS decisions_stay BEFORE DELETE ON decisions
     BEGIN SELECT RAISE(ABORT, 'decisions are append-only'); END;
 CREATE TRIGGER IF NOT EXISTS decisions_stand BEFORE UPDATE ON decisions
     BEGIN SELECT RAISE(ABORT, 'decisions are append-only'); END;
+CREATE TABLE IF NOT EXISTS replaced (  -- drafts that had decisions or sessions when another took their place
+    id TEXT NOT NULL,
+    draft_hash TEXT NOT NULL,
+    class TEXT NOT NULL,
+    draft TEXT NOT NULL,
+    recipe TEXT NOT NULL,
+    flags TEXT NOT NULL,
+    UNIQUE (id, draft_hash)
+);
 CREATE TABLE IF NOT EXISTS rejects (id TEXT PRIMARY KEY, recipe TEXT NOT NULL, body TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 PRAGMA user_version = {SCHEMA_VERSION};
@@ -53,7 +62,7 @@ def connect(path: Path, *, durable: bool = True) -> sqlite3.Connection:
                 f"{path} has format version {version}, and this release reads up to {SCHEMA_VERSION}. "
                 "Upgrade longmemgen."
             )
-        if version < SCHEMA_VERSION:
+        if version < SCHEMA_VERSION or not db.execute("PRAGMA table_info(replaced)").fetchall():
             db.execute("PRAGMA journal_mode = WAL")
             db.executescript(_SCHEMA)
         db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")

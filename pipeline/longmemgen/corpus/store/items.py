@@ -45,6 +45,7 @@ class Item(Generic[R_co]):
     edited: bool
     flags: tuple[Flag, ...]
     recipe: str
+    replaced: Standing | None = None  # of a draft whose place another has taken
 
 
 class Store:
@@ -64,7 +65,7 @@ class Store:
         return database.transaction(self.db, write=write)
 
     def put(self, record: Content, flags: Iterable[Flag] = (), recipe: str = "") -> None:
-        """Add or replace a draft. Decisions on other content stay in the log, but no longer apply."""
+        """Add or replace a draft. One with decisions or sessions is kept aside, and may come back."""
         parent = getattr(record, "question_id", None) or getattr(record, "life", None)
         name = type(record).__name__.lower()
         if isinstance(record, Session):
@@ -72,10 +73,39 @@ class Store:
         draft, content_hash = record.model_dump_json(exclude_defaults=True), record.content_hash()
         with self.transaction():
             self.db.execute(
+                "INSERT OR REPLACE INTO replaced SELECT id, draft_hash, class, draft, recipe, flags"
+                " FROM items WHERE id = ?1 AND (EXISTS (SELECT 1 FROM decisions WHERE item_id = ?1)"
+                " OR EXISTS (SELECT 1 FROM items WHERE parent = ?1))",
+                (record.id,),
+            )
+            self.db.execute("DELETE FROM replaced WHERE id = ? AND draft_hash = ?", (record.id, content_hash))
+            self.db.execute(
                 "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, NULL, ?, 'pending', NULL)",
                 (record.id, name, parent, draft, content_hash, recipe, _dump(flags), content_hash),
             )
             self._settle(record.id)
+
+    def replaced(self, item_id: str) -> list[Item[Any]]:
+        """An item's earlier drafts that were kept, newest first, each as its reviewers left it."""
+        query = (
+            "SELECT class, draft, draft_hash, flags, recipe FROM replaced WHERE id = ? ORDER BY rowid DESC"
+        )
+        found = []
+        for name, draft, draft_hash, flags, recipe in self.db.execute(query, (item_id,)):
+            was = replay(draft, draft_hash, self.decisions(item_id))
+            record, edited = CLASSES[name].model_validate_json(was.body), was.hash != draft_hash
+            found.append(Item(record, was.hash, was.state, was.decided_by, edited, _load(flags), recipe, was))
+        return found
+
+    def restore(self, item: Item[R_co]) -> Item[R_co]:
+        """Give a replaced draft its place back, with its decisions."""
+        assert item.replaced is not None
+        self.put(item.record.model_validate_json(item.replaced.draft), item.flags, item.recipe)
+        return self.get(item.record.id)
+
+    def applied(self, item: Item[Any]) -> tuple[Decision, ...]:
+        """The decisions that count for this draft."""
+        return (item.replaced or self.standing(item.record.id)).applied
 
     def remove(self, item_id: str) -> None:
         """Drop a draft and the evidence written for it. Their decisions stay in the log."""
@@ -135,8 +165,11 @@ class Store:
     def decide(self, decision: Decision) -> Item[Any]:
         """Append a decision, unless the content that it was made on has changed."""
         with self.transaction():
-            if self.get(decision.item_id).hash != decision.content_hash:
-                raise Conflict(f"{decision.item_id} has changed since you opened it. Look at it again.")
+            item_id, seen = decision.item_id, decision.content_hash
+            # A second opinion is on the draft that the first was on, even if that has been replaced.
+            late = self.replaced(item_id) if decision.purpose == "overlap" else []
+            if seen not in (each.hash for each in (self.get(item_id), *late)):
+                raise Conflict(f"{item_id} has changed since you opened it. Look at it again.")
             stamped = decision.model_copy(update={"at": datetime.now(UTC).isoformat(timespec="seconds")})
             self.db.execute(
                 "INSERT INTO decisions (item_id, body) VALUES (?, ?)",
@@ -166,11 +199,21 @@ class Store:
         return replay(row[0], row[1], self.decisions(item_id))
 
     def version(self, item: Item[R_co], content_hash: str) -> R_co | None:
-        """An item as it once was: its draft, or one of its edits. A draft that was replaced is gone."""
-        bodies = dict(self.db.execute("SELECT draft_hash, draft FROM items WHERE id = ?", (item.record.id,)))
-        bodies |= {each.body_hash: each.body for each in self.decisions(item.record.id)}
-        body = bodies.get(content_hash)
+        """An item as it once was. A draft that was replaced before any decision is gone."""
+        body = self._bodies(item.record.id).get(content_hash)
         return cast(R_co, item.record.model_validate_json(body)) if body else None
+
+    def versions(self, item: Item[R_co]) -> list[R_co]:
+        bodies = self._bodies(item.record.id).values()
+        return [cast(R_co, item.record.model_validate_json(body)) for body in bodies]
+
+    def _bodies(self, item_id: str) -> dict[str, str]:
+        query = "SELECT draft_hash, draft FROM {} WHERE id = ?1"
+        drafts = self.db.execute(" UNION ALL ".join(map(query.format, ("items", "replaced"))), (item_id,))
+        edits = {
+            each.body_hash: each.body for each in self.decisions(item_id) if each.body and each.body_hash
+        }
+        return dict(drafts) | edits
 
     def put_reject(self, reject: Rejected, recipe: str = "") -> None:
         row = (reject.id, recipe, reject.model_dump_json())
@@ -194,8 +237,8 @@ class Store:
     def _settle(self, item_id: str) -> None:
         now = self.standing(item_id)
         self.db.execute(
-            "UPDATE items SET edit = iif(draft_hash = ?1, NULL, ?2), hash = ?1, state = ?3, decided_by = ?4"
-            " WHERE id = ?5",
+            "UPDATE items SET edit = iif(draft_hash = ?1, NULL, ?2), hash = ?1, state = ?3, decided_by = ?4,"
+            " parent = coalesce(json_extract(?2, '$.question_id'), json_extract(?2, '$.life')) WHERE id = ?5",
             (now.hash, now.body, now.state, now.decided_by, item_id),
         )
 
@@ -207,8 +250,11 @@ class Store:
         )
         for name, body, content_hash, state, decided_by, edited, flags, recipe in rows:
             record = CLASSES[name].model_validate_json(body)
-            parsed = tuple(Flag(**flag) for flag in orjson.loads(flags))
-            yield Item(record, content_hash, state, decided_by, bool(edited), parsed, recipe)
+            yield Item(record, content_hash, state, decided_by, bool(edited), _load(flags), recipe)
+
+
+def _load(flags: str) -> tuple[Flag, ...]:
+    return tuple(Flag(**flag) for flag in orjson.loads(flags))
 
 
 def _dump(flags: Iterable[Flag]) -> str:

@@ -22,27 +22,35 @@ class Leases:
             store.db.execute(statement)
 
     def held_by_others(self, reviewer: str) -> dict[str, str]:
-        query = "SELECT item_id, reviewer FROM leases WHERE reviewer != ? AND expires > ?"
+        query = "SELECT item_id, reviewer FROM leases WHERE reviewer != ? COLLATE NOCASE AND expires > ?"
         return dict(self.store.db.execute(query, (reviewer, time.time())))
 
     def hold(self, reviewer: str, item_id: str | None) -> None:
         """Give up the reviewer's lease, and take one on `item_id` unless someone else has it."""
         db, now = self.store.db, time.time()
         with self.store.transaction():
-            db.execute("DELETE FROM leases WHERE reviewer = ? OR expires <= ?", (reviewer, now))
+            db.execute(
+                "DELETE FROM leases WHERE reviewer = ? COLLATE NOCASE OR expires <= ?", (reviewer, now)
+            )
             if item_id:
                 lease = (reviewer, item_id, now + LEASE_SECONDS)
                 db.execute("INSERT OR IGNORE INTO leases VALUES (?, ?, ?)", lease)
 
     def release(self, reviewer: str, item_id: str) -> None:
-        self.store.db.execute("DELETE FROM leases WHERE reviewer = ? AND item_id = ?", (reviewer, item_id))
+        self.store.db.execute(
+            "DELETE FROM leases WHERE reviewer = ? COLLATE NOCASE AND item_id = ?", (reviewer, item_id)
+        )
 
     def skipped(self, reviewer: str) -> set[str]:
-        rows = self.store.db.execute("SELECT item_id FROM skips WHERE reviewer = ?", (reviewer,))
+        rows = self.store.db.execute(
+            "SELECT item_id FROM skips WHERE reviewer = ? COLLATE NOCASE", (reviewer,)
+        )
         return {row[0] for row in rows}
 
     def skip(self, reviewer: str, item_id: str) -> None:
         self.store.db.execute("INSERT OR IGNORE INTO skips VALUES (?, ?)", (reviewer, item_id))
 
     def unskip(self, reviewer: str, item_id: str) -> None:
-        self.store.db.execute("DELETE FROM skips WHERE reviewer = ? AND item_id = ?", (reviewer, item_id))
+        self.store.db.execute(
+            "DELETE FROM skips WHERE reviewer = ? COLLATE NOCASE AND item_id = ?", (reviewer, item_id)
+        )

@@ -1,5 +1,7 @@
 """What the page's routes do. One request at a time may be in here."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from longmemgen.corpus.decisions import Purpose, ReviewerKind
@@ -9,14 +11,16 @@ from longmemgen.corpus.records import Question
 from longmemgen.corpus.store import Conflict, Item
 from longmemgen.corpus.store.leases import Leases
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.review import queues, stats
+from longmemgen.review import queues, stats, views
+from longmemgen.review.checks import checks_of
+from longmemgen.review.edits import FieldChanges, FieldError
 from longmemgen.review.index import QueueEntry, QueueIndex
-from longmemgen.review.lookup import question_of, resolve
-from longmemgen.review.session import ReviewSession, checks_of, require_unchanged, reviewer_named
-from longmemgen.review.views import how_answered, remark, view
+from longmemgen.review.lookup import answer_of, draft_for, draft_seen, question_of, resolve
+from longmemgen.review.rebase import rebased
+from longmemgen.review.session import ReviewSession, require_unchanged, reviewer_named
+from longmemgen.review.timeline import timeline
 from longmemgen.review.web import messages
 from longmemgen.review.web.pages import Pages
-from longmemgen.shapes.derive import gold_answer
 
 PageReply = dict[str, Any]
 _COMING_UP = 8
@@ -40,20 +44,24 @@ class PageApi:
         return self._screen(asked, asked.id)
 
     def decide(self, asked: messages.DecideRequest) -> PageReply:
+        review = self._review(asked)
         with self.store.transaction():
-            item = self._review(asked).decide(self._as_seen(asked), asked.action, asked.reason)
-            saved = self._saved(item)
+            review.decide(self._as_seen(asked), asked.action, asked.reason)
+            saved = self._saved(review, asked.id)
         return self._screen(asked, None, past=asked.id) | saved
 
     def edit(self, asked: messages.EditRequest) -> PageReply:
+        review = self._review(asked)
         with self.store.transaction():
-            item = self._review(asked).edit(self._as_seen(asked), asked.changes, accept=asked.accept)
-            saved = self._saved(item)
+            item = self._as_seen(asked)
+            review.edit(item, self._changes(review, item, asked), accept=asked.accept)
+            saved = self._saved(review, asked.id)
         return self._screen(asked, None if asked.accept else asked.id, past=asked.id) | saved
 
     def write(self, asked: messages.DraftRequest) -> PageReply:
-        item = self._review(asked).write_question(asked.changes, self._like(asked), accept=asked.accept)
-        return self._screen(asked, item.record.id) | self._saved(item)
+        review = replace(self._review(asked), override=asked.override)
+        item_id = review.write_question(asked.changes, self._like(asked), accept=asked.accept).record.id
+        return self._screen(asked, item_id) | self._saved(review, item_id)
 
     def undo(self, asked: messages.UndoRequest) -> PageReply:
         review = self._review(asked)
@@ -61,13 +69,12 @@ class PageApi:
             self.leases.unskip(review.reviewer.name, asked.id)
             return self._screen(asked, asked.id)
         with self.store.transaction():
-            item = self.store.get(asked.id)
-            if [each.seq for each in self.store.standing(asked.id).applied[-1:]] != [asked.seq]:
-                raise Conflict(
-                    f"That decision on {asked.id} has been replaced since, so it cannot be undone."
-                )
-            saved = self._saved(review.undo(item))
-        return self._screen(asked, asked.id) | saved
+            review.undo(self.store.get(asked.id), asked.seq)
+            saved = self._saved(review, asked.id)
+        screen = self._screen(asked, asked.id)
+        if screen["item"]["purpose"] != "review":  # it is blind again
+            saved["saved"] |= {"state": "back", "note": ""}
+        return screen | saved
 
     def skip(self, asked: messages.ItemRequest) -> PageReply:
         self.leases.skip(self._review(asked).reviewer.name, self.store.get(asked.id).record.id)
@@ -84,21 +91,42 @@ class PageApi:
     def preview(self, asked: messages.DraftRequest) -> PageReply:
         """The answer and the flags that unsaved changes would give."""
         review = self._review(asked)
-        shown: PageReply = {"problem": None, "answer": None, "how": None, "quote": None, "flags": []}
+        shown: PageReply = {"problem": None, "answer": None, "how": None, "quotes": [], "flags": []}
         try:
             if asked.new:
                 record: Any = review.draft_question(asked.changes, self._like(asked))
             else:
-                record = review.revise(resolve(self.store, asked.id or "").record, asked.changes)
+                item = resolve(self.store, asked.id or "")
+                record = review.revise(item.record, self._changes(review, item, asked))
         except BadInput as error:
-            return {"html": self.pages.render("preview", **shown | {"problem": str(error)})}
+            html = self.pages.render("preview", **shown | {"problem": str(error)})
+            return {
+                "html": html,
+                "error": str(error),
+                "field": error.field if isinstance(error, FieldError) else "",
+            }
+        fails = {}
         if isinstance(record, Question):
-            shown |= {"answer": gold_answer(record), "how": how_answered(record)}
+            shown |= {"answer": answer_of(record), "how": views.how_answered(record)}
+            fails = {fact["key"]: fact["fails"] for fact in views.facts_of(record)}
         else:
-            shown |= {"quote": record.span and record.span.quote}
-        flags = checks_of(self.store, record)
-        shown["flags"] = [flag.model_dump() | {"before_edit": False} for flag in flags]
-        return {"html": self.pages.render("preview", **shown)}
+            spans = [each.span for each in record.tellings] or [record.span]
+            shown |= {"quotes": [span.quote for span in spans if span]}
+        shown["flags"] = [
+            flag.model_dump() | {"before_edit": False} for flag in checks_of(self.store, record)
+        ]
+        in_order = [fails[fact.key] for fact in getattr(record, "facts", ())]
+        return {"html": self.pages.render("preview", **shown), "fails": in_order}
+
+    def lives(self, asked: messages.OpenRequest) -> PageReply:
+        """The life `id`, or the first, as a timeline."""
+        self.index.refresh()
+        with self.store.transaction(write=False):
+            lives = [item.record for item in self.store.lives()]
+            life = next((each for each in lives if each.id == asked.id), lives[0] if lives else None)
+            months = timeline(self.store, life, self._unseen(asked)) if life else []
+        html = self.pages.render("life", lives=lives, life=life, months=months)
+        return {"item": None, "life": life and life.id, "html": html} | self._surroundings(asked, [], 0)
 
     def stats(self, asked: messages.PageRequest) -> PageReply:
         self.index.refresh()
@@ -122,20 +150,50 @@ class PageApi:
             self.leases.hold(name, item.record.id if item else None)
             if item:
                 purpose = queues.purpose_of(self.index, self.index.find(item.record.id), filters, name)
-                shown = self._item(item, purpose, held.get(item.record.id))
+                shown = self._item(
+                    asked, draft_for(self.store, item, purpose, name), purpose, held.get(item.record.id)
+                )
             else:
                 taken = sum(entry.id in held for entry in members)
                 html = self.pages.render("empty", filters=filters, held=taken, passed=len(members) - taken)
                 shown = {"item": None, "html": html}
-        return shown | self._surroundings(asked, coming[:_COMING_UP], len(members))
+        # The facts of the sessions to come would give a spot check's answers away.
+        listed = [] if filters.queue == "spot" else coming[:_COMING_UP]
+        return shown | self._surroundings(asked, listed, len(members))
 
-    def _item(self, item: Item[Any], purpose: Purpose, holder: str | None) -> PageReply:
-        shown = view(self.store, item, blind=purpose != "review")
+    def _item(
+        self, asked: messages.PageRequest, item: Item[Any], purpose: Purpose, holder: str | None
+    ) -> PageReply:
+        shown = views.view(self.store, item, blind=purpose != "review", unseen=self._unseen(asked))
         seen = {name: shown[name] for name in ("id", "what", "hash", "state", "attribute", "record")}
+        seen |= {"seq": self.store.last_seq(shown["id"]), "purpose": purpose}
+        page, quiz = shown["what"], None
+        if purpose == "spot" and page == "question":
+            own = getattr(asked, "answer", None) if getattr(asked, "id", None) == shown["id"] else None
+            quiz, seen["answer"] = views.quiz(self.store, item) | {"answer": own}, own
+            if own is None:
+                page, seen = "quiz", seen | {"record": {}, "quiz": True}
         return {
-            "item": seen | {"seq": self.store.last_seq(shown["id"]), "purpose": purpose},
-            "html": self.pages.render(shown["what"], item=shown, purpose=purpose, holder=holder),
+            "item": seen,
+            "html": self.pages.render(
+                page, item=shown, purpose=purpose, holder=holder, quiz=quiz, me=asked.reviewer
+            ),
         }
+
+    def _unseen(self, asked: messages.PageRequest) -> Callable[[str], bool]:
+        owed = queues.owed_by(self.index, self._review(asked).reviewer.name)
+        return lambda item_id: bool((entry := self.index.find(item_id)) and owed(entry))
+
+    def _changes(
+        self, review: ReviewSession, item: Item[Any], asked: messages.EditRequest | messages.DraftRequest
+    ) -> FieldChanges:
+        if asked.base in (None, item.hash):
+            return asked.changes
+        if (base := self.store.version(item, asked.base or "")) is None:
+            raise BadInput(
+                f"{item.record.id} was written anew. Copy what you need of your changes, and discard them."
+            )
+        return rebased(base, review.revise(base, asked.changes), item.record)
 
     def _surroundings(self, asked: messages.PageRequest, coming: list[QueueEntry], total: int) -> PageReply:
         name, progress = self._review(asked).reviewer.name, queues.progress(self.index)
@@ -143,19 +201,24 @@ class PageApi:
         return {
             "side": self.pages.render("side", progress=progress, coming=coming, total=total),
             "counts": {q: len(queues.members(self.index, queues.Filters(queue=q), name)) for q in counted},
+            "has_lives": next(self.store.lives(), None) is not None,
             "flags": sorted(+self.index.flags),
         }
 
-    def _saved(self, item: Item[Any]) -> PageReply:
-        item_id = item.record.id
-        seq, note = self.store.last_seq(item_id), remark(self.store, item)
-        return {"saved": {"id": item_id, "state": item.state, "seq": seq, "note": note}}
+    def _saved(self, review: ReviewSession, item_id: str) -> PageReply:
+        item = self.store.get(item_id)
+        notes = (views.remark(self.store, item), views.returned_note(review.lives.returned))
+        saved = {"id": item_id, "state": item.state, "seq": self.store.last_seq(item_id)}
+        return {"saved": saved | {"note": " ".join(filter(None, notes)), "returned": review.lives.returned}}
 
     def _as_seen(self, asked: messages.ChangeRequest) -> Item[Any]:
-        if (item := self.store.find(asked.id)) is None:
+        if self.store.find(asked.id) is None:
             raise Conflict(f"{asked.id} was removed after you opened it.")
+        item = resolve(self.store, asked.id)
+        if asked.purpose == "overlap" and (take := draft_seen(self.store, item, asked.hash)).replaced:
+            return take
         require_unchanged(self.store, item, asked.hash, asked.seq)
-        return resolve(self.store, asked.id)
+        return item
 
     def _like(self, asked: messages.DraftRequest) -> Question | None:
         return question_of(self.store, resolve(self.store, asked.id).record) if asked.id else None
@@ -164,5 +227,13 @@ class PageApi:
         # On a server that was started for a model, nobody passes for a person.
         reviewer = reviewer_named(asked.reviewer, asked.kind if self.kind == "person" else self.kind)
         if isinstance(asked, messages.ChangeRequest):
-            return ReviewSession(self.store, self.ontology, reviewer, asked.purpose, asked.seconds)
+            return ReviewSession(
+                self.store,
+                self.ontology,
+                reviewer,
+                asked.purpose,
+                asked.seconds,
+                asked.override,
+                asked.answer,
+            )
         return ReviewSession(self.store, self.ontology, reviewer)

@@ -9,18 +9,20 @@ from typing import Any, get_type_hints
 import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ValidationError
 
 from longmemgen.corpus.errors import LongmemgenError, describe
 from longmemgen.corpus.store import Conflict
 from longmemgen.corpus.workspace import shipped
+from longmemgen.review.checks import Flagged
+from longmemgen.review.edits import FieldError
 from longmemgen.review.web.api import PageApi, PageReply
 from longmemgen.review.web.guard import Access, Guard, refusal
 
 # Each is a method of PageApi, whose parameter's type says what the page must send.
-_CALLS = ("open", "decide", "edit", "write", "preview", "undo", "skip", "hold", "release", "stats")
+_CALLS = ("open", "decide", "edit", "write", "preview", "undo", "skip", "hold", "release", "stats", "lives")
 
 
 def create_app(api: PageApi, access: Access, *, reviewer: str = "", suggested: str = "") -> FastAPI:
@@ -50,6 +52,10 @@ def create_app(api: PageApi, access: Access, *, reviewer: str = "", suggested: s
             return Response(await run_in_threadpool(call, method, asked), media_type="application/json")
         except ValidationError as error:
             return refusal(400, f"The request is not valid: {describe(error)}.")
+        except Flagged as error:
+            return JSONResponse({"error": str(error), "flagged": True}, 400)
+        except FieldError as error:
+            return JSONResponse({"error": str(error), "field": error.field}, 400)
         except LongmemgenError as error:
             return refusal(409 if isinstance(error, Conflict) else 400, str(error))
         except sqlite3.DatabaseError as error:

@@ -7,7 +7,7 @@ from pydantic import Field
 from longmemgen.corpus.decisions import Purpose, ReviewerKind
 from longmemgen.corpus.records import Record
 from longmemgen.review.queues import Filters
-from longmemgen.review.session import ReviewVerdict
+from longmemgen.review.session import Override, ReviewVerdict
 
 
 class PageRequest(Record):
@@ -21,6 +21,7 @@ class PageRequest(Record):
 
 class OpenRequest(PageRequest):
     id: str | None = None  # the next in the queue, if None
+    answer: str | None = Field(default=None, max_length=2000)  # a spot checker's own, which shows the gold
 
 
 class ItemRequest(PageRequest):
@@ -34,6 +35,8 @@ class ChangeRequest(ItemRequest):
     seq: int
     purpose: Purpose = "review"
     seconds: float | None = Field(default=None, ge=0, le=86_400)
+    override: Override = "doubtful"
+    answer: str | None = Field(default=None, max_length=2000)
 
 
 class DecideRequest(ChangeRequest):
@@ -43,6 +46,7 @@ class DecideRequest(ChangeRequest):
 
 class EditRequest(ChangeRequest):
     changes: dict[str, Any]
+    base: str | None = None  # the hash of the version that they were made on, if a colleague has saved since
     accept: bool = False
 
 
@@ -54,5 +58,7 @@ class DraftRequest(OpenRequest):
     """Unsaved changes to the item `id` or, with `new`, a new question on its background."""
 
     changes: dict[str, Any]
+    base: str | None = None
+    override: Override = "doubtful"
     new: bool = False
     accept: bool = False

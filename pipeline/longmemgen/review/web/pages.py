@@ -3,21 +3,31 @@
 import re
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Any
+from typing import Any, get_args
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from longmemgen.corpus import ids
 from longmemgen.corpus.decisions import STATES
 from longmemgen.corpus.ontology import Ontology
-from longmemgen.corpus.records import KINDS, MAX_FACTS, QUESTION_TYPES, Derivation
+from longmemgen.corpus.records import (
+    KINDS,
+    MAX_FACTS,
+    QUESTION_TYPES,
+    Act,
+    Derivation,
+    Fact,
+    Status,
+    TimeUnit,
+)
 from longmemgen.corpus.workspace import shipped
+from longmemgen.review.session import WRONG_GOLD
 from longmemgen.shapes import SHAPES
 
 # The number keys reject with these, so they stay in this order. A session's reason is its next take's hint.
 REASONS = {
     "question": (
-        "The answer is wrong or not the only one",
+        WRONG_GOLD,
         "It can be answered without the history",
         "It is too vague",
         "Nobody would ask it this way",
@@ -52,8 +62,15 @@ class Pages:
             attributes=ontology.attributes,
             kinds=KINDS,
             max_facts=MAX_FACTS,
-            shapes=SHAPES.values(),
-            derivation_fields=Derivation.model_json_schema()["properties"],
+            shapes=[
+                (kind, [each for each in SHAPES.values() if each.type == kind]) for kind in QUESTION_TYPES
+            ],
+            no_query=Derivation(operation="lookup").model_dump(mode="json"),
+            no_fact={name: field.default for name, field in Fact.model_fields.items()}
+            | {"key": None, "statement": "", "value": ""},
+            statuses=get_args(Status),
+            acts=get_args(Act),
+            units=get_args(TimeUnit),
             is_abstention=ids.is_abstention,
             reasons=REASONS,
             states=STATES,
@@ -64,14 +81,15 @@ class Pages:
         return self._jinja.get_template(f"{name}.html").render(**values)
 
 
-def marked(text: str, quotes: Iterable[str], most: int = 0) -> list[tuple[str, bool]]:
+def marked(text: str, quotes: Iterable[str], exact: bool = False) -> list[tuple[str, bool]]:
     """Split a text into runs, each with whether to highlight it. Templates escape the runs."""
     patterns = [re.escape(quote) for quote in sorted(filter(None, quotes), key=len, reverse=True)]
     if not patterns:
         return [(text, False)]
-    # One quote is a label, which is exact. Values in a background are whole words in any letter case.
-    pattern = f"({patterns[0]})" if most else rf"(?i)(?<!\w)({'|'.join(patterns)})(?!\w)"
-    return [(run, bool(place % 2)) for place, run in enumerate(re.split(pattern, text, maxsplit=most))]
+    # Labels are exact, and there once each. Values in a background are whole words in any letter case.
+    pattern = f"({'|'.join(patterns)})" if exact else rf"(?i)(?<!\w)({'|'.join(patterns)})(?!\w)"
+    runs = re.split(pattern, text, maxsplit=len(patterns) * exact)
+    return [(run, bool(place % 2)) for place, run in enumerate(runs)]
 
 
 def turn_named(flag: dict[str, Any]) -> int | None:

@@ -1,0 +1,124 @@
+"""Reviewing a life, whose questions share one fact table and one set of sessions."""
+
+import pytest
+
+from longmemgen.corpus.ready import cases
+from longmemgen.generate.life_table import told_facts
+from longmemgen.generate.plan import Order
+from longmemgen.review.index import QueueIndex
+from longmemgen.review.queues import OVERLAP
+from longmemgen.review.web.messages import OpenRequest
+from longmemgen.shapes.derive import derive, gold_answer, near_misses
+from tests.support.lives import generate
+from tests.support.review import decide, offered, on_a_life
+
+pytestmark = on_a_life
+
+
+def golds(store):
+    return {item.record.id: (gold_answer(item.record), item.state) for item in store.questions()}
+
+
+@pytest.fixture
+def counted(store):
+    """A count of at least three, and one of the facts that it counts."""
+    counts = (item.record for item in store.questions() if item.record.shape == "count")
+    question = next(each for each in counts if int(gold_answer(each)) > 2)
+    return question, next(fact for fact in question.facts if fact.key not in near_misses(question))
+
+
+def test_rejecting_a_session_returns_its_questions_and_undo_restores_them(review, store, counted):
+    (question, fact), before = counted, golds(store)
+    printed = review("reject", question.session_id(fact), "--reason", "odd").out
+    now = store.get(question.id)
+    assert question.id in printed.partition("Back in review")[2]
+    assert (now.state, int(gold_answer(now.record))) == ("pending", int(gold_answer(question)) - 1)
+    assert review("undo", question.session_id(fact), "--json").json["returned"] == []
+    assert golds(store) == before
+
+
+def test_an_edited_fact_reaches_the_table_and_undo_brings_its_session_back(
+    review, store, workspace, counted, ready
+):
+    (question, fact), before, was_ready = counted, golds(store), ready()
+    session = store.get(question.session_id(fact))
+    review("edit", question.id, "--fact", f"{fact.key}.status=planned")
+    table = told_facts(store, question.life)
+    assert derive(question.derivation, table, question.asked) == str(int(gold_answer(question)) - 1)
+    generate(workspace, Order(20, 3, 0, "auto", 0, 1))
+    assert store.get(session.record.id).hash != session.hash
+    review("undo", question.id)
+    assert store.get(session.record.id) == session
+    assert before.items() <= golds(store).items()
+    generate(workspace, Order(20, 3, 0, "auto", 0, 1))
+    assert was_ready <= ready()
+
+
+def test_a_new_fact_takes_a_key_of_its_own_and_a_day_of_the_life(review, store, counted):
+    question, fact = counted
+    new = ("--fact", "1.statement=I went to Zed.", "--fact", "1.value=Zed")
+    assert "must be told within the life" in review("edit", question.id, *new, code=2).err
+    before = told_facts(store, question.life)
+    review(
+        "edit", question.id, *new, "--fact", f"1.told={fact.told}", "--fact", f"1.happened={fact.happened}"
+    )
+    after = told_facts(store, question.life)
+    assert [each.value for each in after if each not in before] == ["Zed"]
+    assert len({each.key for each in after}) == len(before) + 1
+    assert int(gold_answer(store.get(question.id).record)) == int(gold_answer(question)) + 1
+
+
+def test_each_fact_of_a_session_has_its_own_label(review, store, sheet, hand_in):
+    session = next(item.record for item in store.evidence() if item.record.also)
+    first, second, *_ = session.tellings
+    assert review("show", session.id).out.count("Label ") == len(session.tellings)
+    whole = session.turns[second.span.turn].content
+    review("edit", session.id, "--label", f"{second.fact.key}={whole}")
+    spans = [each.span.quote for each in store.get(session.id).record.tellings]
+    assert spans[:2] == [first.span.quote, whole]
+    rows = sheet("--state", "all", "--queue", "sessions", "--search", session.id)
+    rows[session.id]["quote_2"] = second.span.quote
+    hand_in(rows)
+    assert store.get(session.id).record == session
+
+
+def test_one_rows_decision_does_not_void_anothers(sheet, hand_in, store, counted):
+    question, fact = counted
+    rows, session = sheet("--state", "all"), question.session_id(fact)
+    filled = {session: rows[session] | {"decision": "reject", "reason": "odd"}}
+    filled[question.id] = rows[question.id] | {"decision": "accept"}
+    assert question.id in hand_in(filled)["returned"]
+    assert store.get(question.id).state == "pending"
+
+
+def test_a_shared_session_is_once_in_every_queue(api, review, store, counted):
+    question, fact = counted
+    session = question.session_id(fact)
+    for queue in ("sessions", "spot"):
+        listed = [
+            row["id"] for row in review("list", "--queue", queue, "--state", "all", "--json").json[queue]
+        ]
+        assert listed.count(session) == 1
+        assert {each.record.id for case in cases(store) for each in case.evidence} <= set(listed)
+    store.set_meta(OVERLAP, 1)
+    assert (
+        question.id in decide(api, "r1", offered(api, "r1", item_id=session), "reject")["saved"]["returned"]
+    )
+    blind = offered(api, "r2", "sessions")
+    assert (blind["item"]["id"], blind["item"]["purpose"]) == (session, "overlap")
+    assert decide(api, "r2", blind, "accept")["counts"]["disagreements"] == 1
+    decide(api, "r3", offered(api, "r3", "disagreements"), "accept")
+    assert store.get(question.id).record == question
+    fresh = QueueIndex(store)
+    for what in ("question", "session"):
+        assert set(api.index.entries(what)) == set(fresh.entries(what))
+
+
+def test_the_timeline_has_every_event_session_and_question_in_order(api, store):
+    html, life = api.lives(OpenRequest(reviewer="r1"))["html"], next(store.lives()).record
+    days = [part[:10] for part in html.split('<time datetime="')[1:]]
+    items = [*store.evidence(life.id), *store.filler(life.id), *store.questions(life.id)]
+    assert days == sorted(days)
+    assert len(days) == len(items) + len(life.events)
+    for item in store.questions(life.id):
+        assert html.count(f'data-open="{item.record.id}"') == 1 + len(item.record.facts)
