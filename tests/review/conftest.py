@@ -29,7 +29,7 @@ def shaped_master(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def life_master(tmp_path_factory):
-    return make_life(tmp_path_factory.mktemp("life"), fillers=3, stand_ins=0)
+    return make_life(tmp_path_factory.mktemp("life"), questions=40, fillers=3, stand_ins=0)
 
 
 @pytest.fixture

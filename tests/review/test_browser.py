@@ -6,14 +6,16 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from longmemgen.shapes.derive import gold_answer, near_misses
 from tests.support.corpus import make_question
-from tests.support.review import chromium, serving
+from tests.support.review import chromium, of_shape, on_a_life, on_shapes, serving
 
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(shaped_master, life_master):
+    """Those two are generated first, since Playwright keeps an event loop running."""
     if not chromium():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
     with sync_playwright() as playwright:
@@ -22,7 +24,7 @@ def browser():
 
 class Tab:
     def __init__(self, browser, url):
-        self.page = browser.new_page(viewport={"width": 1366, "height": 700})
+        self.page = browser.new_page(viewport={"width": 1280, "height": 700})
         self.errors = []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", lambda line: "Security Policy" in line.text and self.errors.append(line.text))
@@ -150,6 +152,9 @@ def test_questions_are_edited_and_written_from_the_keyboard(open_tab, store, ids
     tab.type("$7")
     tab.sees(".preview", "$167")
     tab.press("Escape", "e", "Control+Enter")
+    tab.sees("#override-dialog", "does not say '$50'")
+    tab.press("y")
+    tab.sees("#status", "Saved and accepted")
     saved = store.get(total)
     assert (saved.state, [fact.key for fact in saved.record.facts]) == ("accepted", [1, 3, 4])
 
@@ -265,3 +270,95 @@ def test_the_editor_shows_the_fields_of_the_chosen_shape(open_tab, ids):
         expect(shown).to_have_attribute("name", field)
     shown.select_option("weeks")
     tab.sees(".preview", "No answer follows")  # the events are nine days apart
+
+
+def test_a_double_press_accepts_one_item(open_tab, store):
+    tab = open_tab("r1")
+    tab.page.get_by_role("button", name="Accept", exact=True).dblclick(delay=60)
+    tab.settle()
+    tab.page.evaluate("""async () => {
+        for (const wait of [0, 120]) {
+            await new Promise(resolve => setTimeout(resolve, wait));
+            document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
+        }
+    }""")
+    tab.settle()
+    assert sum(each.reviewer.name == "r1" for each in store.decisions()) == 2
+
+
+def test_unsaved_text_outlives_escape_and_a_reload_and_half_a_date_is_not_saved(open_tab, store, ids):
+    tab, name = open_tab("r1"), ids["single-session-user"]
+    tab.go_to(name)
+    tab.press("e")
+    tab.type("What did I name it?")
+    tab.press("Escape", "a")
+    tab.sees("#status", "not saved")
+    tab.page.reload()
+    expect(tab.page.locator("[name=text]")).to_have_value("What did I name it?")
+    tab.page.locator("[name=asked]").press_sequentially("05")
+    tab.press("Control+s")
+    tab.sees("[data-beside]", "Finish this date")
+    assert store.decisions(name) == []
+    tab.page.locator("[name=asked]").fill("2023-05-20")
+    tab.page.locator("[name=value]").fill("")
+    tab.sees(".fact [data-beside]", "Correct fact 1, value: fill it in.")
+    tab.page.locator("[name=value]").fill("Rex")
+    tab.press("Control+s")
+    assert (store.get(name).record.text, str(store.get(name).record.asked)) == (
+        "What did I name it?",
+        "2023-05-20",
+    )
+
+
+def test_search_and_a_spot_check(open_tab, review, store, ids):
+    tab = open_tab("r1")
+    tab.go_to("fish TANK")
+    tab.sees("h1", "How big is my fish tank?")
+    tab.page.get_by_role("button", name="Spot check").click()
+    expect(tab.page.get_by_label("Your answer")).to_be_focused()
+    tab.type("30 gallons")
+    tab.press("Enter")
+    tab.sees(".reading", "20 gallons")
+    tab.press("1")
+    check = store.decisions("tank")[-1]
+    assert (check.answer, check.found) == ("30 gallons", "wrong gold")
+
+
+@on_shapes
+def test_the_answer_and_the_near_misses_follow_the_filter(open_tab, store):
+    counts = (item.record for item in store.questions() if item.record.shape == "count")
+    question = next(each for each in counts if "owner" in near_misses(each).values())
+    key = next(key for key, why in near_misses(question).items() if why == "owner")
+    tab = open_tab("r1")
+    tab.go_to(question.id)
+    tab.sees(".reading", "Verified")
+    tab.press("e")
+    tab.sees(f"[data-key='{key}'] legend", "near miss: owner")
+    tab.page.locator(f"[data-key='{key}'] [name=owner]").fill("me")
+    tab.sees(f"[data-key='{key}'] legend", "counts")
+    tab.sees(".preview .answer .text", str(int(gold_answer(question)) + 1))
+    tab.page.get_by_role("button", name="Discard changes").click()
+
+    tab.go_to((old := of_shape(store, "lookup")).id)
+    tab.press("e")
+    tab.page.select_option("[name=operation]", "count")
+    tab.sees(".preview .answer .text", "2")
+    tab.press("Control+s", "y")
+    tab.sees("#status", "Saved")
+    assert store.get(old.id).record.derivation.where.things == ()
+
+
+@on_a_life
+def test_from_a_timeline_to_a_session_with_several_labels(open_tab, store):
+    session = next(item.record for item in store.evidence() if item.record.also)
+    tab = open_tab("r1")
+    tab.page.get_by_role("button", name="Lives").click()
+    tab.page.locator(f".timeline [data-open='{session.id}']").click()
+    expect(tab.page.locator(".turn mark")).to_have_count(len(session.tellings))
+    tab.press("e")
+    second = session.also[0]
+    whole = session.turns[second.span.turn].content
+    tab.page.locator(f"[name=quote][data-key='{second.fact.key}']").fill(whole)
+    tab.press("Control+s")
+    saved = store.get(session.id).record
+    assert (saved.span, saved.also[0].span.quote) == (session.span, whole)

@@ -45,23 +45,23 @@ def test_an_edited_fact_reaches_the_table_and_undo_brings_its_session_back(
     review("edit", question.id, "--fact", f"{fact.key}.status=planned")
     table = told_facts(store, question.life)
     assert derive(question.derivation, table, question.asked) == str(int(gold_answer(question)) - 1)
-    generate(workspace, Order(20, 3, 0, "auto", 0, 1))
+    generate(workspace, Order(40, 3, 0, "auto", 0, 1))
     assert store.get(session.record.id).hash != session.hash
     review("undo", question.id)
     assert store.get(session.record.id) == session
     assert before.items() <= golds(store).items()
-    generate(workspace, Order(20, 3, 0, "auto", 0, 1))
+    generate(workspace, Order(40, 3, 0, "auto", 0, 1))
     assert was_ready <= ready()
 
 
 def test_a_new_fact_takes_a_key_of_its_own_and_a_day_of_the_life(review, store, counted):
     question, fact = counted
-    new = ("--fact", "1.statement=I went to Zed.", "--fact", "1.value=Zed")
-    assert "must be told within the life" in review("edit", question.id, *new, code=2).err
     before = told_facts(store, question.life)
-    review(
-        "edit", question.id, *new, "--fact", f"1.told={fact.told}", "--fact", f"1.happened={fact.happened}"
-    )
+    key = next(each.key for each in before if each not in question.facts)  # another question's
+    new = ("--fact", f"{key}.statement=I went to Zed.", "--fact", f"{key}.value=Zed")
+    assert "must be told within the life" in review("edit", question.id, *new, code=2).err
+    days = ("--fact", f"{key}.told={fact.told}", "--fact", f"{key}.happened={fact.happened}")
+    review("edit", question.id, *new, *days)
     after = told_facts(store, question.life)
     assert [each.value for each in after if each not in before] == ["Zed"]
     assert len({each.key for each in after}) == len(before) + 1

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -17,9 +16,8 @@ from longmemgen.review.web.api import PageApi
 from longmemgen.review.web.messages import OpenRequest
 from longmemgen.shapes import SHAPES, GoldAnswer, Shape
 from longmemgen.shapes.derive import gold_answer, near_misses
+from tests.support.cli import SHARED
 from tests.support.review import of_shape, on_both, on_shapes
-
-SHARED = Path(__file__).parents[3] / "shared"
 
 
 @pytest.fixture
@@ -68,7 +66,7 @@ def revise(store):
 
 @pytest.fixture
 def gold_cases():
-    if not (path := SHARED / "cases/gold.jsonl").exists():
+    if not (path := SHARED.parent / "cases/gold.jsonl").exists():
         pytest.skip("needs the shared cases")
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
