@@ -1,11 +1,13 @@
 """What filler gives away, what the conflict screen misses, and how the screen moves BM25.
 
-With `--base-url URL --model NAME`, it only measures the model screen, on that server.
+With `--model NAME` and `--base-url URL` or `--batch DIR`, it only measures the model screen.
 """
 
 import argparse
 import asyncio
+import re
 from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
@@ -19,10 +21,13 @@ from longmemgen.formats.longmemeval import read_instances
 from longmemgen.history import model_screen
 from longmemgen.history.build import build
 from longmemgen.history.plan import make_plan
-from longmemgen.history.screen import BarredTopic, Screen
+from longmemgen.history.pool import load
+from longmemgen.history.screen import BarredTopic, ReplyScreen, Screen
 from longmemgen.history.settings import BuildSettings
+from longmemgen.llm.batch import WaitingForBatch
 from longmemgen.llm.client import open_client
 from longmemgen.llm.embed import Embedder
+from longmemgen.llm.faults import NotCached
 from longmemgen.llm.model import Model
 from longmemgen.llm.prompts import Prompts
 from longmemgen.llm.settings import ClientSettings
@@ -30,6 +35,7 @@ from tests.benchmarks.bench_build import SOURCES
 from tests.support.cli import run_process
 
 BOUNDED = ("twin", "loosest", "rarity", "first", "last")
+NOT_SHOWN, REAL = "Planted, but not among the closest", "Real filler among the closest"
 MAX_SCORE = 0.12
 STYLES = ("in the question's words", "paraphrased", "only implied")
 SMALL_TALK = [
@@ -65,6 +71,19 @@ def planted():
                 yield kind, BarredTopic.of(each.question, each.answer, rest), [*SMALL_TALK, *turns]
 
 
+def planted_replies():
+    """The official questions about what the assistant said, with that turn's answer changed."""
+    for each in read_instances(SOURCES[0]) if SOURCES[0].is_file() else ():
+        said = [turn for turn in each.sessions[0] if turn.get("has_answer") and turn["role"] == "assistant"]
+        if each.question_type == "single-session-assistant" and said:
+            other, swaps = re.subn(
+                re.escape(each.answer.strip(" .")), "Zorvath", said[0]["content"], flags=re.I
+            )
+            topic = BarredTopic.of(each.question, each.answer, [Session(id="it", turns=each.sessions[0])])
+            if swaps:
+                yield topic, [SMALL_TALK[0], {"role": "assistant", "content": other}]
+
+
 def read(topic, turns, embedder):
     return next(Screen([topic], embedder).read([turns]))
 
@@ -77,21 +96,57 @@ def show_misses():
     for kind, rows in missed.items():
         words, embeddings = map(fmean, zip(*rows, strict=True))
         print(f"{kind:<36}{len(rows):>8}{words:>8.0%}{embeddings:>12.0%}", flush=True)
+    replies = [
+        (
+            not read(topic, turns, embedder).conflicts.any(),
+            not next(ReplyScreen([topic]).read([turns])).conflicts.any(),
+        )
+        for topic, turns in planted_replies()
+    ]
+    if replies:
+        unread, missed = map(fmean, zip(*replies, strict=True))
+        print(f"Other replies planted: {len(replies)}; {missed:.0%} missed ({unread:.0%} by user turns)")
 
 
-async def show_model_misses(flags, calls):
-    """The model reads a planted session if it is on topic. In a build, it must also be among the closest."""
-    missed, embedder = defaultdict(list), Embedder()
-    async with open_client(ClientSettings.load(role="checker", **flags), calls) as client:
+def model_cases(workspace):
+    """Planted sessions that embeddings miss and a build would show the model, and a sample of real ones."""
+    embedder, pool = Embedder(), load(workspace).pool
+    readings = [(kind, topic, read(topic, turns, embedder)) for kind, topic, turns in planted()]
+    totals = Counter(kind for kind, _, _ in readings)
+    passed = [each for each in readings if not each[2].conflicts.any()]
+    screen = Screen([topic for _, topic, _ in passed], embedder)
+    out = [set() for _ in passed]
+    offset = 0
+    for block in screen.read(map(pool.turns, range(len(pool)))):
+        for row, column in zip(*block.conflicts.nonzero(), strict=True):
+            out[column].add(offset + row)
+        offset += block.sessions
+    cases, unseen = [], Counter()
+    for (kind, topic, reading), real in zip(passed, model_screen.candidates(screen, pool, out), strict=True):
+        near, rivals = model_screen.closest(reading, 0).get(0), list(real.values())
+        if near and sum(each.score > near.score for each in rivals) < model_screen.SESSIONS:
+            cases.append((kind, topic, near.statements))
+        else:
+            unseen[kind] += 1
+            cases += [(NOT_SHOWN, topic, near.statements)] if near else []
+        cases += [(REAL, topic, each.statements) for each in rivals[::8]]
+    return cases, totals, unseen
+
+
+async def show_model_misses(flags, workspace):
+    cases, totals, unseen = model_cases(workspace)
+    bears = defaultdict(list)
+    async with open_client(ClientSettings.load(role="checker", **flags), workspace.database) as client:
         model = Model(client, Prompts.load())
-        for kind, topic, turns in planted():
-            reading = read(topic, turns, embedder)
-            found = reading.conflicts.any()
-            if not found and (near := model_screen.closest(reading, 0).get(0)):
-                found = await model_screen.bears_on(model, topic, near.statements) is not False
-            missed[kind].append(not found)
-    for kind, rows in missed.items():
-        print(f"{kind:<36}{len(rows):>8}{fmean(rows):>8.0%} missed with the model")
+        for kind, topic, statements in cases:
+            with suppress(NotCached):
+                bears[kind].append(await model_screen.bears_on(model, topic, statements) is not False)
+    print(f"{'Planted conflicts':<36}{'Planted':>8}{'Not shown':>11}{'Passed by it':>14}{'Missed':>8}")
+    for kind, total in totals.items():
+        wrong = bears[kind].count(False)
+        print(f"{kind:<36}{total:>8}{unseen[kind]:>11}{wrong:>14}{(unseen[kind] + wrong) / total:>8.0%}")
+    for kind in (NOT_SHOWN, REAL):
+        print(f"{kind}: it says that {sum(bears[kind])} of {len(bears[kind])} bear on the answer.")
 
 
 def show_builds(workspace, out):
@@ -101,7 +156,7 @@ def show_builds(workspace, out):
     for screen in ("exact", "words", "embeddings"):
         settings = BuildSettings(preset="s", screen=screen)
         plan = make_plan(workspace, settings, None, None)
-        shares = [len(spec.needs.excluded) / len(plan.pool) for spec in plan.specs]
+        shares = [len(spec.needs.excluded) / len(plan.pool) for spec, _ in plan.work]
         build(workspace, out, settings)
         probes = run_probes(read_instances(out))
         recall = f"{probes['bm25'].score:>19.3f}{probes['bm25-spaces'].score:>11.3f}"
@@ -130,19 +185,28 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--base-url", action="append")
     parser.add_argument("--model")
+    parser.add_argument("--batch", type=Path)
+    parser.add_argument("--workspace", type=Path, help="one that holds the official data already")
     flags = vars(parser.parse_args())
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        if flags["base_url"]:
-            asyncio.run(show_model_misses(flags, folder / "calls.db"))
-            return
+    root, asks = flags.pop("workspace"), flags["base_url"] or flags["batch"]
+    if not asks:
         show_misses()
-        if not all(source.is_file() for source in SOURCES):
-            print(f"filler: the rest is skipped, since {SOURCES[0].parent} is missing")
+    if not all(source.is_file() for source in SOURCES):
+        print(f"filler: the rest is skipped, since {SOURCES[0].parent} is missing")
+        return
+    with TemporaryDirectory() as name:
+        if not root:
+            imported = run_process(
+                "import", "longmemeval", *SOURCES, "--workspace", root := Path(name) / "ws"
+            )
+            assert imported.code == 0, imported.err
+        if not asks:
+            show_probes(show_builds(Workspace.open(root), Path(name) / "s.json"))
             return
-        imported = run_process("import", "longmemeval", *SOURCES, "--workspace", folder / "workspace")
-        assert imported.code == 0, imported.err
-        show_probes(show_builds(Workspace.open(folder / "workspace"), folder / "s.json"))
+        try:
+            asyncio.run(show_model_misses(flags, Workspace.open(root)))
+        except WaitingForBatch as waiting:
+            raise SystemExit(str(waiting)) from None
 
 
 if __name__ == "__main__":

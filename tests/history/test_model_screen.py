@@ -1,9 +1,11 @@
 import json
 
 import numpy as np
+import pytest
 
 from longmemgen.corpus.records import Session, Turn
-from tests.support.building import filler_of
+from tests.support.batch import answer_folder
+from tests.support.building import built, filler_of
 from tests.support.chat_server import ChatServer
 from tests.support.corpus import add
 from tests.support.instances import chat, record, write
@@ -20,8 +22,9 @@ class NearButNotOver:
         return np.stack([cosines, np.sqrt(1 - cosines**2)], axis=1)
 
 
+@pytest.mark.parametrize("batch", [False, True])
 def test_the_model_excludes_what_it_says_bears_on_the_answer_and_is_asked_once(
-    run, workspace, tmp_path, monkeypatch
+    run, workspace, tmp_path, monkeypatch, batch
 ):
     monkeypatch.setattr("longmemgen.history.index.Embedder", NearButNotOver)
     source = record(size=1, evidence=(0,), question="What is my monthly rent?", answer="$900")
@@ -37,6 +40,9 @@ def test_the_model_excludes_what_it_says_bears_on_the_answer_and_is_asked_once(
         for seed in range(4):
             wanted = ("--sessions", 45, "--origin", "imported", "--mix", "0/0/100", "--seed", seed, *flags)
             done = run("build", *wanted, "--out", tmp_path / "h.json", "--workspace", workspace.root)
+            if done.code == 3:
+                answer_folder(tmp_path / "batch", reply)
+                done = run("build", *wanted, "--out", tmp_path / "h.json", "--workspace", workspace.root)
             assert done.code == 0, done.err
             used |= {name for name, _ in filler_of(json.loads((tmp_path / "h.json").read_text())[0])}
         return used & set(said)
@@ -45,6 +51,27 @@ def test_the_model_excludes_what_it_says_bears_on_the_answer_and_is_asked_once(
         return {"verdict": "bears" if "sets me back" in body["messages"][-1]["content"] else "unrelated"}
 
     assert ever_used("--screen", "embeddings") == {"cost", "paint"}
+    if batch:
+        assert ever_used("--screen", "model", "--batch", tmp_path / "batch", "--model", "large") == {"paint"}
+        return
     with ChatServer(reply) as server:
         assert ever_used("--screen", "model", "--base-url", server.url, "--model", server.model) == {"paint"}
     assert len(server.answered) == 2
+
+
+def test_the_assistants_turns_are_screened_for_a_question_about_what_it_said(run, workspace, tmp_path):
+    def asked(reply, **label):
+        return [{"role": "user", "content": "Any ideas?"}, {"role": "assistant", "content": reply, **label}]
+
+    source = record(
+        size=1, evidence=(0,), question="Which romantic restaurant in Rome was it?", answer="Roscioli"
+    )
+    source["haystack_sessions"] = [asked("For a romantic dinner in Rome, book Roscioli.", has_answer=True)]
+    run("import", "longmemeval", write(tmp_path / "in.json", source), "--workspace", workspace.root)
+    said = {"rival": "The most romantic restaurant in Rome is Aroma.", "forum": "In Rome, see the Forum."}
+    with workspace.store() as store:
+        for name, text in said.items():
+            add(store, Session(id=name, turns=asked(text)))
+    wanted = {"sessions": 45, "origin": "imported", "mix": "0/0/100"}
+    builds = (built(workspace, tmp_path / "h.json", seed=seed, **wanted) for seed in range(6))
+    assert {name for [history] in builds for name, _ in filler_of(history)} & set(said) == {"forum"}

@@ -5,6 +5,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from longmemgen.audit.run import audit_file
 from longmemgen.corpus.records import KINDS
 from longmemgen.publish.contents import gather
 from longmemgen.publish.split import split
@@ -27,7 +28,8 @@ def test_nothing_else_that_is_published_gives_a_blind_split_away(publish, worksp
     keys = workspace.root / "releases" / "owner" / "name" / "v1.0.0"
     assert publish("1.0.0", *BLIND, "--json").json["keys"] == str(keys)
     assert publish("1.0.0", repo="owner/open").code == 0
-    assert publish("1.1.0", *BLIND, "--seed", 9, "--json").json["changes"]["added"] == []
+    again = publish("1.1.0", *BLIND, "--seed", 9, "--json")
+    assert again.json["changes"]["added"] == [] and "released a blind split before" in again.err
 
     files = hub.repos["owner/name"].files("v1.0.0")
     assert {name for name in files if "blind" in name} == {
@@ -89,3 +91,15 @@ def test_a_blind_split_whose_filler_is_all_in_the_open_gets_a_warning(publish, t
     flags = ("--test-share", 0.5, "--blind", "--dry-run", "--out", tmp_path / "dry", "--json", "--mix")
     assert "no simulated filler" in publish("1.0.0", *flags, "50/50/0").err
     assert publish("1.0.0", *flags, "25/25/50").json["warnings"] == []
+
+
+def test_no_key_is_ever_outside_the_workspace(publish, workspace, tmp_path, monkeypatch):
+    seen = []
+
+    def watched(path):
+        seen.extend(each for each in tmp_path.rglob("*") if "key.json" in each.name or "private" in each.name)
+        return audit_file(path)
+
+    monkeypatch.setattr("longmemgen.publish.editions.audit_file", watched)
+    assert publish("1.0.0", *BLIND, "--dry-run", "--out", tmp_path / "release").code == 0
+    assert seen and all(each.is_relative_to(workspace.root) for each in seen)

@@ -194,3 +194,8 @@ def test_a_release_takes_a_named_mix_and_lists_the_hash_of_every_file(publish, w
     assert "% wildchat" in (out / "README.md").read_text()
     assert {"json/sessions_20.json", "data/sessions_20/test.parquet"} < listed.keys()
     assert listed == {name: hashlib.sha256((out / name).read_bytes()).hexdigest() for name in listed}
+
+
+def test_a_licence_that_the_hub_would_refuse_fails_before_any_build(publish, tmp_path):
+    refused = publish("1.0.0", "--license", "apache2", "--dry-run", "--out", tmp_path / "release")
+    assert refused.code == 2 and "apache-2.0" in refused.err and not (tmp_path / "release").exists()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from longmemgen.cli.batch import BatchOption, SubmitOption, through_batches
 from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, note, print_json, say
 from longmemgen.cli.model_options import BaseUrlOption, ConcurrencyOption, DaskOption, ModelOption
 from longmemgen.cli.workspace import stages
@@ -86,6 +87,8 @@ def build(
     base_url: BaseUrlOption = None,
     model: ModelOption = None,
     concurrency: ConcurrencyOption = None,
+    batch: BatchOption = None,
+    batch_submit: SubmitOption = False,
     dask: DaskOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
@@ -105,16 +108,19 @@ def build(
     rest |= {"shared": shared or None, "format": form, "opaque_ids": opaque_ids or None, "period": period}
     like = read_manifest(from_manifest) if from_manifest else None
     settings = _repeat(like, length, rest) if like else BuildSettings.of(space, **length, **rest)
-    models = ModelFlags(base_url=base_url, model=model, concurrency=concurrency)
+    models = ModelFlags(base_url=base_url, model=model, concurrency=concurrency, batch=batch)
     if settings.screen == "model":
         ClientSettings.load(workspace, **models.model_dump())  # refuses a key before Prefect could store it
-    elif base_url or model:
+    elif base_url or model or batch:
         raise BadInput(
             "A build calls a model only with `--screen model`. Add that, or drop the model's flags."
         )
 
-    with _progress(settings) as progress, shown_on(Display(note, building=progress)):
-        manifest = run_build(out, settings, workspace, models, dask, from_manifest)
+    def run() -> BuildManifest:
+        with _progress(settings) as progress, shown_on(Display(note, building=progress)):
+            return run_build(out, settings, workspace, models, dask, from_manifest)
+
+    manifest = through_batches(run, batch, batch_submit, as_json)
     for line in notices(manifest.left_out, manifest.corrected):
         note(line)
     if as_json:

@@ -111,7 +111,8 @@ def _summary(done: Published, out: Path | None, public: bool) -> Iterator[str]:
         yield f"Released {release.repo} ({seen}) as v{release.version}, commit {done.commit}."
     for each in done.editions:
         count, megabytes = each.manifest.questions, each.manifest.bytes / 1e6
-        yield f"  {each.config} / {each.split}: {count:,} questions, {megabytes:,.1f} MB of JSON"
+        shared = "" if each.parquet else ", shared"
+        yield f"  {each.config} / {each.split}{shared}: {count:,} questions, {megabytes:,.1f} MB of JSON"
     if changes.since:
         counts = f"{len(changes.added)} added, {len(changes.removed)} removed, {len(changes.corrected)}"
         yield f"Questions since {changes.since}: {counts} corrected."

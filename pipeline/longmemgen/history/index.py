@@ -6,12 +6,13 @@ Models and heavy libraries load only when something is missing, so an indexed wo
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from longmemgen.corpus.errors import BadInput, LongmemgenError
+from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.longmemeval_writer import SessionJson
@@ -23,15 +24,17 @@ from longmemgen.llm.embed import Embedder
 from longmemgen.llm.tokens import count_tokens
 
 if TYPE_CHECKING:
-    from longmemgen.history.screen import Screen
+    from longmemgen.history.screen import BarredTopic, Screen
     from longmemgen.llm.model import Model
 
 OnProgress = Callable[[str, int, int], None]
 OpenModel = Callable[[], AbstractAsyncContextManager["Model"]]
+_MakeScreen = Callable[[Sequence[ReadyQuestion]], "Screen"]
 
 # Raise one when its rules change, so that what was stored under the old rules is not taken for the new.
 _LIKENESS_RULES = 2
 _SCREEN_RULES = 1
+_REPLY_RULES = 1
 _BRACKETS = 4  # tokens allowed for the list around a history's sessions
 _CHUNK = 1024
 
@@ -103,10 +106,22 @@ class CorpusIndex:
 
     def exclusions(self, settings: BuildDefaults) -> dict[str, list[int]]:
         """What words and embeddings rule out, by each subject's key."""
-        subjects = {subject.key: subject for subject in self._subjects}
         if settings.screen == "exact":
-            return {name: [] for name in subjects}
-        with self._file(Exclusions, *_screen_recipe(settings)) as (path, known):
+            return {}
+        return self._screened(self._subjects, partial(_screen, settings=settings), *_screen_recipe(settings))
+
+    def reply_exclusions(self, settings: BuildDefaults) -> dict[str, list[int]]:
+        """What the assistant's turns rule out, for the subjects that ask what it said."""
+        asking = [each for each in self._subjects if each.about_chat]
+        if settings.screen == "exact" or not asking:
+            return {}
+        return self._screened(asking, _reply_screen, "replies", _REPLY_RULES)
+
+    def _screened(
+        self, chosen: Sequence[ReadyQuestion], make: _MakeScreen, *recipe: object
+    ) -> dict[str, list[int]]:
+        subjects = {subject.key: subject for subject in chosen}
+        with self._file(Exclusions, *recipe) as (path, known):
             match known.batches:
                 case [only] if (
                     only.sessions == self._pool.digests and only.excluded.keys() == subjects.keys()
@@ -119,13 +134,13 @@ class CorpusIndex:
                 )
             found: dict[str, list[int]] = {}
             for numbers, group in alike.items():
-                found |= self._complete(group, [known.batches[n] for n in numbers], settings)
+                found |= self._complete(group, [known.batches[n] for n in numbers], make)
             batch = ScreenedBatch(sessions=self._pool.digests, excluded=dict(sorted(found.items())))
             stored.write(path, Exclusions(batches=[batch]))
             return batch.excluded
 
     def _complete(
-        self, group: list[ReadyQuestion], batches: list[ScreenedBatch], settings: BuildDefaults
+        self, group: list[ReadyQuestion], batches: list[ScreenedBatch], make: _MakeScreen
     ) -> dict[str, list[int]]:
         """Carry over what these batches settled, and screen the rest of the pool."""
         found: dict[str, list[int]] = {subject.key: [] for subject in group}
@@ -137,7 +152,7 @@ class CorpusIndex:
         if rest := [at for at in unsettled.values() if at not in self._of_lives]:
             done = 0
             self._progress("Screening filler", 0, len(rest))
-            for reading in _screen(group, settings).read(map(self._pool.turns, rest)):
+            for reading in make(group).read(map(self._pool.turns, rest)):
                 for row, column in zip(*reading.conflicts.nonzero(), strict=True):
                     found[group[column].key].append(rest[done + row])
                 self._progress("Screening filler", done := done + reading.sessions, len(rest))
@@ -184,13 +199,21 @@ def _screen_recipe(settings: BuildDefaults) -> tuple[int, str | None]:
 
 
 def _screen(subjects: Sequence[ReadyQuestion], settings: BuildDefaults) -> "Screen":
-    from longmemgen.history.screen import BarredTopic, Screen
+    from longmemgen.history.screen import Screen
 
-    topics = [BarredTopic.of(each.question.text, each.screened_answer, each.sessions) for each in subjects]
-    try:
-        return Screen(topics, None if settings.screen == "words" else Embedder(settings.embedder))
-    except LongmemgenError as error:
-        raise type(error)(f"{error} `--screen words` needs no embedder.") from None
+    return Screen(_topics(subjects), None if settings.screen == "words" else Embedder(settings.embedder))
+
+
+def _reply_screen(subjects: Sequence[ReadyQuestion]) -> "Screen":
+    from longmemgen.history.screen import ReplyScreen
+
+    return ReplyScreen(_topics(subjects))
+
+
+def _topics(subjects: Sequence[ReadyQuestion]) -> list["BarredTopic"]:
+    from longmemgen.history.screen import BarredTopic
+
+    return [BarredTopic.of(each.question.text, each.screened_answer, each.evidence) for each in subjects]
 
 
 def export_index(
@@ -209,6 +232,7 @@ def export_index(
     index.tokens(settings.tokenizer)
     index.likeness()
     index.exclusions(settings)
+    index.reply_exclusions(settings)
     for path, shape in stored.files_in(workspace.root / "index"):
         if path in index.used or shape is Verdicts:
             stored.write(folder / path.name, stored.read(path, shape))

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -10,13 +10,14 @@ from pydantic import BaseModel, ConfigDict
 
 from longmemgen.corpus.errors import LongmemgenError
 from longmemgen.history.pool import FillerPool
+from longmemgen.llm.faults import NotCached
 from longmemgen.llm.model import Ask, BadReply, Model
 
 if TYPE_CHECKING:
     from longmemgen.history.screen import BarredTopic, Screen, ScreenedBlock
 
 PROMPT = "history/conflict"
-_SESSIONS = 40  # read for each question
+SESSIONS = 40  # read for each question
 _STATEMENTS = 3  # shown of each session
 _FLOOR = 0.35  # below this score, a statement is on another topic
 
@@ -53,7 +54,7 @@ def candidates(screen: "Screen", pool: FillerPool, known_out: Sequence[set[int]]
         for column, out in enumerate(known_out):
             new = [(offset + row, each) for row, each in closest(reading, column).items()]
             kept = [*best[column].items(), *(pair for pair in new if pair[0] not in out)]
-            best[column] = dict(sorted(kept, key=lambda pair: -pair[1].score)[:_SESSIONS])
+            best[column] = dict(sorted(kept, key=lambda pair: -pair[1].score)[:SESSIONS])
         offset += reading.sessions
     return best
 
@@ -79,7 +80,8 @@ def judge(
     verdicts: dict[tuple[int, int], bool | None] = {}
 
     async def one(model: Model, n: int, session: int) -> None:
-        verdicts[n, session] = await bears_on(model, topics[n], candidates[n][session].statements)
+        with suppress(NotCached):  # the others must ask too, to be in the same batch
+            verdicts[n, session] = await bears_on(model, topics[n], candidates[n][session].statements)
         progress("Asking the model", len(verdicts), len(pairs))
 
     async def every() -> None:

@@ -102,8 +102,9 @@ def _measure(
         tokens = [], {}
     likeness = index.likeness()
     screened = index.exclusions(settings)
+    replies = index.reply_exclusions(settings) if settings.layout > 1 else {}
     for name, sessions in excluded.items():
-        sessions.update(screened[name])
+        sessions.update(screened.get(name, ()), replies.get(name, ()))
     if settings.screen == "model":
         for name, more in index.verdicts(excluded, settings, open_model).items():
             excluded[name].update(more)

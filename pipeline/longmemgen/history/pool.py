@@ -41,18 +41,36 @@ class ReadyQuestion:
         return list(own.values())
 
     @cached_property
+    def _evidence_keys(self) -> set[int]:
+        return evidence_keys(self.question.derivation, self.question.facts, self.question.asked)
+
+    @cached_property
     def labels(self) -> list[tuple[int, ...] | None]:
         """The turns of each session that hold this question's evidence. None where it tells none."""
-        question = self.question
-        keys = evidence_keys(question.derivation, question.facts, question.asked)
         found: list[tuple[int, ...] | None] = []
         for session in self.sessions:
-            own = [each for each in session.tellings if each.fact.key in keys]
+            own = [each for each in session.tellings if each.fact.key in self._evidence_keys]
             if len(own) == len(session.tellings):
                 found.append(tuple(at for at, turn in enumerate(session.turns) if turn.has_answer))
             else:
                 found.append(tuple(sorted({each.span.turn for each in own if each.span})) if own else None)
         return found
+
+    @cached_property
+    def evidence(self) -> list[Session]:
+        """Its evidence alone, without what those sessions tell of other questions."""
+        found = []
+        for session, turns in zip(self.sessions, self.labels, strict=True):
+            if turns is not None:
+                own = [each for each in session.tellings if each.fact.key in self._evidence_keys]
+                found.append(session.telling(own) if session.also else session)
+        return found
+
+    @property
+    def about_chat(self) -> bool:
+        """Whether the assistant said some of the evidence."""
+        pairs = zip(self.sessions, self.labels, strict=True)
+        return any(each.turns[at].role == "assistant" for each, turns in pairs for at in turns or ())
 
     @cached_property
     def session_ids(self) -> list[str]:

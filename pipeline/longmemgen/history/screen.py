@@ -158,9 +158,12 @@ class Screen:
         asserts = np.array([not text.endswith("?") for text in texts], bool)[:, None]
         half, most = shared >= np.maximum((sizes + 1) // 2, 2), shared >= np.maximum((2 * sizes + 2) // 3, 2)
         same_unit = self._units.shared([_units(text) for text in texts]) > 0
+        found: _Mask = (counts & half) | (asserts & most) | ((counts | asserts) & same_unit)
+        return found | self._restates(terms)
+
+    def _restates(self, terms: list[list[str]]) -> _Mask:
         repeats = self._stated.shared(terms) >= np.maximum((7 * self._stated.sizes + 9) // 10, 3)
-        restates = np.logical_or.reduceat(repeats, self._first_fact, axis=1)
-        found: _Mask = (counts & half) | (asserts & most) | ((counts | asserts) & same_unit) | restates
+        found: _Mask = np.logical_or.reduceat(repeats, self._first_fact, axis=1)
         return found
 
     def _scores(self, texts: list[str], shared: NDArray[np.int16], counts: _Mask) -> NDArray[np.float64]:
@@ -173,6 +176,30 @@ class Screen:
             share = shared[rows] / np.maximum(self._asked.sizes, 1)
             scores[rows] = (to_question + _FACT_WEIGHT * to_fact + _WORD_WEIGHT * share) * counts[rows]
         return scores
+
+
+class ReplyScreen(Screen):
+    """Reads the assistant's turns, for questions about what it said. It goes by words, a line at a time."""
+
+    def __init__(self, topics: Sequence[BarredTopic]) -> None:
+        super().__init__(topics, None)
+
+    def _read(self, block: Sequence[PlainTurns]) -> ScreenedBlock:
+        said = [
+            (owner, line)
+            for owner, turns in enumerate(block)
+            for turn in turns
+            if turn["role"] == "assistant"
+            for line in turn["content"].splitlines()
+            if line
+        ]
+        owners, lines = np.array([owner for owner, _ in said], np.int64), [line for _, line in said]
+        terms = [stems(line) for line in lines]
+        on_topic = self._asked.shared(terms) >= np.maximum((2 * self._asked.sizes + 2) // 3, 3)
+        conflicts = np.zeros((len(block), len(self.topics)), bool)
+        rows, columns = np.nonzero((on_topic | self._restates(terms)) & self._about_chat)
+        conflicts[owners[rows], columns] = True
+        return ScreenedBlock(len(block), lines, owners, np.zeros(on_topic.shape), conflicts)
 
 
 def _on_grid(vectors: NDArray[np.float32]) -> NDArray[np.float32]:

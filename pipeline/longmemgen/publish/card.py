@@ -14,6 +14,7 @@ from datasets.info import DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
 from longmemgen import __version__
+from longmemgen.audit.run import Audit
 from longmemgen.corpus.records import KINDS
 from longmemgen.formats.longmemeval_parquet import schema
 from longmemgen.publish.editions import Edition
@@ -45,12 +46,20 @@ def write_card(
     credited = {names for each in editions for names in each.manifest.models.generation}
     models = sorted({name for names in credited for name in names.split(" + ")})
     licence = "other" if any(each["format"] != "corpus" for each in provenance.imports) else options.licence
+    loadable = [each for each in editions if each.parquet]
     template = _environment().from_string((files("longmemgen.publish") / "card.md.j2").read_text("utf-8"))
     body = template.render(
         options=options,
         release=release,
         editions=editions,
-        example=next(each for each in editions if each.config == _default(editions)),
+        example=next(each for each in loadable if each.config == _default(loadable)),
+        shapes={
+            name: Counter(case.question.record.shape for case in cases)
+            for name, cases in sides.splits.items()
+        },
+        known_shapes=sorted({question.shape for question in questions if question.shape}),
+        checks=[case.verification for cases in sides.splits.values() for case in cases if case.verification],
+        lives=len({question.life for question in questions if question.life}),
         kinds=KINDS,
         counts={
             name: Counter(case.question.record.kind for case in cases) for name, cases in sides.splits.items()
@@ -61,7 +70,7 @@ def write_card(
         tool_version=__version__,
         **vars(provenance),
     )
-    metadata = _metadata(options, licence, len(questions), editions)
+    metadata = _metadata(options, licence, len(questions), loadable)
     return f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n{body}"
 
 
@@ -90,17 +99,33 @@ def _metadata(
             for config in blind
         ],
     )
-    features = {name: Features.from_arrow_schema(schema(hidden)) for name, hidden in blind.items()}
+    features = {
+        name: Features.from_arrow_schema(schema(hidden, canary=True)) for name, hidden in blind.items()
+    }
     infos = {name: DatasetInfo(config_name=name, features=each) for name, each in features.items()}
     DatasetInfosDict(infos).to_dataset_card_data(data)
     metadata: dict[str, Any] = yaml.safe_load(data.to_yaml())
     return metadata
 
 
+def _findings(audit: Audit, codes: Sequence[str]) -> list[str]:
+    return [f"{code} ({len(audit.details[code])})" for code in codes]
+
+
+def _exposing(audit: Audit) -> list[str]:
+    """The probes that `audit` warns of."""
+    return [
+        f"probe `{name}`"
+        for name, probe in audit.probes.items()
+        if probe.warning or (probe.single and probe.single.warning)
+    ]
+
+
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
+    environment.globals.update(findings=_findings, exposing=_exposing)
     environment.filters.update(
         text=lambda value: _MARKUP.sub(r"\\\g<0>", " ".join(str(value).split())),
         number=lambda value: f"{value:,.0f}",

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from longmemgen.corpus import filler
 from longmemgen.corpus.hashing import digest
-from longmemgen.corpus.ready import Case, cases
+from longmemgen.corpus.ready import Case, cases, life_sessions
 from longmemgen.corpus.records import Question, Session
 from longmemgen.corpus.store import Item, Store
 from longmemgen.corpus.store.drafts import question_drafts
@@ -19,13 +19,14 @@ from longmemgen.ingest.snapshot import Selection
 
 
 class FillerRef(NamedTuple):
-    """A filler session, without its text."""
+    """A filler session without its text. A life's may tell facts that no question of the release needs."""
 
     id: str
     source: str
     group: str | None
     digest: str
     imported: bool
+    life: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,18 @@ def gather(workspace: Workspace, origin: str | None) -> Contents:
     """The ready questions of one origin, and all usable filler."""
     with workspace.store() as store, store.transaction(write=False):
         ready = [case for case in cases(store) if case.ready]
-        generated = [
-            FillerRef(s.id, s.source, s.group, filler.text_digest(s.turns), False)
-            for s in (item.record for item in store.filler() if item.state == "accepted")
+        told = [
+            item for life in list(store.lives()) for item in life_sessions(store, life.record.id).values()
         ]
+        accepted = [item.record for item in (*store.filler(), *told) if item.state == "accepted"]
     chosen = tuple(choose(workspace, ready, origin))
+    lives = {None, *(case.question.record.life for case in chosen)}
+    evidence = {item.record.id for case in chosen for item in case.evidence}
+    generated = [
+        FillerRef(each.id, each.source, each.group, filler.text_digest(each.turns), False, each.life)
+        for each in accepted
+        if each.life in lives and each.id not in evidence
+    ]
     imported = (
         FillerRef(name, source, group, text, True)
         for path in filler.part_paths(workspace)
@@ -92,10 +100,12 @@ def official_ids(store: Store) -> frozenset[str]:
 def vouchers(chosen: Iterable[Case], official: frozenset[str]) -> dict[str, Counter[str]]:
     """How many questions and evidence sessions a "person", "authors", "model" or "check" stands behind."""
     counts: dict[str, Counter[str]] = {"questions": Counter(), "sessions": Counter()}
+    sessions: dict[str, str] = {}  # a life's serve many questions
     for case in chosen:
         theirs = case.question.record.id in official
         counts["questions"][_voucher(case.question, theirs)] += 1
-        counts["sessions"].update(_voucher(item, theirs) for item in case.evidence)
+        sessions |= {item.record.id: _voucher(item, theirs) for item in case.evidence}
+    counts["sessions"].update(sessions.values())
     return counts
 
 

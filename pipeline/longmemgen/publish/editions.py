@@ -1,5 +1,6 @@
-"""One length of one split: built as JSON and Parquet, and audited."""
+"""One length of one split, built and audited: as JSON and Parquet, or as shared histories."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,6 @@ from longmemgen.audit.run import Audit, audit_file
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.files import whole_or_absent
 from longmemgen.formats.longmemeval_writer import write_serialised
-from longmemgen.formats.sidecars import beside
 from longmemgen.history.build import build, serialised
 from longmemgen.history.index import OnProgress, OpenModel
 from longmemgen.history.manifest import BuildManifest
@@ -20,10 +20,10 @@ class Edition:
     config: str
     split: str
     json: str  # paths in the repository
-    parquet: str
+    parquet: str | None  # shared histories have none
     manifest: BuildManifest
     audit: Audit
-    sha256: dict[str, str]  # of both files, by path
+    sha256: dict[str, str]  # of its files, by path
 
 
 @dataclass(frozen=True)
@@ -37,20 +37,19 @@ class EditionBuilder:
     def build(self, corpus: Workspace, length: str, split: str, settings: BuildSettings) -> Edition:
         # The splits of one config must have the same columns, and a blind split has fewer.
         config = f"{length}_blind" if settings.blind else length
-        json = f"json/{config}_{split}.json" if self.has_splits else f"json/{config}.json"
-        parquet = f"data/{config}/{split}.parquet"
+        name = f"{config}_{split}" if self.has_splits else config
+        json = f"shared/{name}.jsonl" if settings.shared else f"json/{name}.json"
+        # The key of a blind file is never in the repository, not even until it is moved.
+        out = self.private / Path(json).name if settings.blind else self.folder / json
         plan = make_plan(corpus, settings, self.progress, self.ask)
-        manifest = build(corpus, self.folder / json, settings, progress=self.progress, plan=plan)
+        manifest = build(corpus, out, settings, progress=self.progress, plan=plan)
         if self.progress:
             self.progress(f"Auditing {json}", 0, 1)
-        audit = audit_file(self.folder / json)
-        with whole_or_absent(self.folder / parquet) as stream:
-            sha256, _ = write_serialised(
-                stream, serialised(plan, self.progress), "parquet", layout=settings.layout
-            )
+        audit, hashes = audit_file(out), {json: manifest.sha256}
         if settings.blind:
-            for sidecar in (beside(self.folder / json, "key"), beside(self.folder / json, "manifest")):
-                sidecar.replace(self.private / sidecar.name)
-        return Edition(
-            config, split, json, parquet, manifest, audit, {json: manifest.sha256, parquet: sha256}
-        )
+            (self.folder / json).parent.mkdir(exist_ok=True)
+            shutil.move(out, self.folder / json)
+        if parquet := None if settings.shared else f"data/{config}/{split}.parquet":
+            with whole_or_absent(self.folder / parquet) as stream:
+                hashes[parquet], _ = write_serialised(stream, serialised(plan, self.progress), "parquet")
+        return Edition(config, split, json, parquet, manifest, audit, hashes)

@@ -15,6 +15,12 @@ SHAREGPT = (
     "Check that you may share them, or publish from a workspace with `generate --stand-ins` in their place."
 )
 
+BLIND_AGAIN = (
+    "This workspace has released a blind split before. A question's two histories share its evidence, so "
+    "whatever filler has changed narrows the search for it. Keep the corpus and the lengths as they were, or "
+    "take the earlier version down."
+)
+
 
 def unreviewed(vouchers: dict[str, Counter[str]]) -> str | None:
     questions, sessions = (each["model"] + each["check"] for each in vouchers.values())

@@ -3,13 +3,26 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from longmemgen.corpus.errors import BadInput
 
 STANDARD_LENGTHS = ("oracle", "s", "m")
 _REPO = re.compile(r"(?!.*(?:--|\.\.|\.git$))\w(?:[\w.-]{0,94}\w)?/\w(?:[\w.-]{0,94}\w)?", re.ASCII)
-_LICENCE = re.compile(r"[a-z0-9][a-z0-9.+-]{0,63}")
+# The Hub refuses a card with any other, and would say so only at the upload.
+_LICENCES = """
+    afl-3.0 agpl-3.0 apache-2.0 apple-amlr apple-ascl artistic-2.0 bigcode-openrail-m
+    bigscience-bloom-rail-1.0 bigscience-openrail-m bsd bsd-2-clause bsd-3-clause bsd-3-clause-clear bsl-1.0
+    c-uda cc cc-by-2.0 cc-by-2.5 cc-by-3.0 cc-by-4.0 cc-by-nc-2.0 cc-by-nc-3.0 cc-by-nc-4.0 cc-by-nc-nd-3.0
+    cc-by-nc-nd-4.0 cc-by-nc-sa-2.0 cc-by-nc-sa-3.0 cc-by-nc-sa-4.0 cc-by-nd-4.0 cc-by-sa-3.0 cc-by-sa-4.0
+    cc0-1.0 cdla-permissive-1.0 cdla-permissive-2.0 cdla-sharing-1.0 creativeml-openrail-m
+    deepfloyd-if-license ecl-2.0 epl-1.0 epl-2.0 etalab-2.0 eupl-1.1 eupl-1.2
+    fair-noncommercial-research-license gemma gfdl gpl gpl-2.0 gpl-3.0 grok2-community h-research
+    intel-research isc lgpl lgpl-2.1 lgpl-3.0 lgpl-lr llama2 llama3 llama3.1 llama3.2 llama3.3 llama4
+    lppl-1.3c mit mpl-2.0 ms-pl ncsa odbl odc-by ofl-1.1 openmdw-1.0 openmdw-1.1 openrail openrail++ osl-3.0
+    other pddl postgresql unknown unlicense wtfpl zlib
+""".split()  # noqa: SIM905
 
 
 Lengths = dict[str, dict[str, str | int]]  # the settings of each length, by the name of its config
@@ -34,8 +47,12 @@ class ReleaseOptions:
                 f"{self.repo[:100]!r} is not a repository's name. Write OWNER/NAME in letters, digits, "
                 "'-', '_' and '.'; with make, REPO=owner/name."
             )
-        if not _LICENCE.fullmatch(self.licence):
-            raise BadInput(f"{self.licence[:70]!r} is not a licence's id. Give one like --license mit.")
+        if self.licence not in _LICENCES:
+            close = get_close_matches(self.licence[:70], _LICENCES) or ["cc-by-4.0", "mit"]
+            raise BadInput(
+                f"{self.licence[:70]!r} is not a licence that the Hub knows. Give --license an id such as "
+                f"{', '.join(close)}, or `other` for one that it does not list."
+            )
         if self.test_share is not None and not 0 < self.test_share < 1:
             raise BadInput("--test-share must lie between 0 and 1, like 0.5.")
         if self.blind and self.test_share is None:

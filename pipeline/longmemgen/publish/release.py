@@ -12,6 +12,7 @@ from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.reviewed import review_figures
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.history.index import OnProgress, OpenModel
+from longmemgen.history.manifest import notices
 from longmemgen.history.mix import require_sources
 from longmemgen.history.settings import BuildSettings
 from longmemgen.ingest.batch import IMPORTS_KEY
@@ -51,7 +52,7 @@ class Publisher:
             remote.require_token()
         everything = gather(workspace, self.settings.origin)
         require_sources(self.settings.shares, everything.sources())
-        with self._folder() as folder:
+        with self._folders() as (folder, scratch):
             ledger = Ledger.open(workspace)
             released = everything if options.blind else ledger.without_held_out(everything)
             provenance = self._provenance(released)
@@ -63,15 +64,17 @@ class Publisher:
             sides = choose_sides(released, options, self.settings.seed, ledger, previous)
             for caution in gates.cautions(everything, sides, provenance.imports, self.settings.shares):
                 self.warn(caution)
-            editions = self._build(folder, sides, ledger)
+            if sides.hidden and "test" in ledger.pins.values():
+                self.warn(gates.BLIND_AGAIN)
             release = self._describe(sides.listing(ledger), previous)
+            editions = self._build(folder, scratch, sides, ledger, release.canary)
             card = write_card(options, release, sides, editions, provenance)
             (folder / "README.md").write_bytes(card.encode())
             known = {name: sha256 for each in editions for name, sha256 in each.sha256.items()}
             files = {name: known.get(name) or sha256_of(folder / name) for name in files_in(folder)}
             release = release.model_copy(update={"files": files})
             (folder / RELEASE).write_bytes(release.model_dump_json(indent=1).encode() + b"\n")
-            keys = self._keep_at_home(folder.parent / "private", ledger) if sides.hidden else None
+            keys = self._keep_at_home(scratch / "private", ledger) if sides.hidden else None
             if target is None:
                 return Published(release, editions, None, keys)
             # Before the upload, since one that is cut off may have shown some of it.
@@ -80,15 +83,15 @@ class Publisher:
             return Published(release, editions, commit, keys)
 
     @contextmanager
-    def _folder(self) -> Iterator[Path]:
-        """The repository's files go here, and scratch beside it."""
+    def _folders(self) -> Iterator[tuple[Path, Path]]:
+        """For the repository's files, and for scratch, which holds keys and so stays in the workspace."""
         with scratch_folder(self.workspace.root / ".publish") as scratch:  # also one release at a time
             if self.options.out:
                 with replacing(self.options.out, RELEASE) as folder:
-                    yield folder
+                    yield folder, scratch
             else:
                 (scratch / "new").mkdir()
-                yield scratch / "new"
+                yield scratch / "new", scratch
 
     def _open_repository(self) -> remote.Remote:
         remote.open_for_writing(self.options.repo)
@@ -113,8 +116,8 @@ class Publisher:
         if problem:
             self.warn(f"This would block a real release. {problem}")
 
-    def _build(self, folder: Path, sides: Sides, ledger: Ledger) -> list[Edition]:
-        scratch, private = folder.parent, folder.parent / "private"
+    def _build(self, folder: Path, scratch: Path, sides: Sides, ledger: Ledger, canary: str) -> list[Edition]:
+        private = scratch / "private"
         staging.shared_index(self.workspace, scratch / "index", self.settings, self.progress)
         builder = EditionBuilder(folder, private, len(sides.splits) > 1, self.progress, self.ask)
         editions = []
@@ -127,25 +130,37 @@ class Publisher:
             staged = staging.stage(self.workspace, selection, scratch / "index", corpus, root)
             # The longest come first, so that a pool that is too small shows at once.
             for length, split, settings in reversed(list(self._wanted(sides, ledger, place is private))):
-                editions.append(builder.build(staged, length, split, settings))
+                try:
+                    editions.append(builder.build(staged, length, split, settings.changed(canary=canary)))
+                except BadInput as error:
+                    if not settings.shared:
+                        raise
+                    self.warn(f"There is no shared history for {length} / {split}. {error}")
+                    continue
                 self._gate(gates.audit_errors(editions[-1]))
             staging.add_index(staged, corpus, self.settings)
         editions.reverse()
+        # Questions that are asked on the way are in the shared histories alone, so they are not missing.
+        for name in dict.fromkeys(each.split for each in editions):
+            lacking = [each.manifest.left_out for each in editions if each.split == name]
+            lost = {key: why for key, why in lacking[-1].items() if all(key in each for each in lacking)}
+            for line in notices(lost, ()):
+                self.warn(line)
         return sorted(editions, key=lambda each: each.manifest.settings.blind)
 
     def _wanted(self, sides: Sides, ledger: Ledger, blind: bool) -> Iterator[tuple[str, str, BuildSettings]]:
         for name, length in self.options.lengths.items():
-            settings = self.settings.changed(**{"preset": None, **length})
             for split, cases in sides.splits.items():
+                settings = self.settings.changed(**{"preset": None, **length})
                 if sides.is_blind(split) != blind or (blind and settings.oracle):
                     continue
                 if blind:
-                    yield name, split, settings.changed(blind=True, seed=ledger.seed)
-                elif len(cases) == len(sides.shown.cases):
-                    yield name, split, settings
-                else:
-                    ids = [case.question.record.id for case in cases]
-                    yield name, split, settings.changed(questions=ids)
+                    settings = settings.changed(blind=True, seed=ledger.seed)
+                elif len(cases) < len(sides.shown.cases):
+                    settings = settings.changed(questions=[case.question.record.id for case in cases])
+                yield name, split, settings
+                if any(case.question.record.life for case in cases):
+                    yield name, split, settings.changed(shared=True)
 
     def _describe(self, splits: dict[str, dict[str, str]], previous: Release | None) -> Release:
         questions = {name: key for each in splits.values() for name, key in each.items()}

@@ -50,8 +50,9 @@ def choose_sides(
         sides = Sides(contents, None, {name: part.cases for name, part in parts.items()})
     if empty := [name for name, cases in sides.splits.items() if not cases]:
         raise BadInput(
-            f"The {empty[0]} split would be empty. A background's questions stay together, and a question "
-            "that was released stays open or blind as it was. Add questions, or change --test-share."
+            f"The {empty[0]} split would be empty. The questions of a background or a life stay together, "
+            "and one that was released stays open or blind as it was. Add questions or lives, or change "
+            "--test-share."
         )
     return sides
 

@@ -28,12 +28,14 @@ class _Group:
 
 
 def name_of(member: Case | FillerRef) -> str:
-    """What `pins` are keyed by. Filler goes by its text, which is what a reader could subtract."""
-    return (
-        f"filler {member.digest}"
-        if isinstance(member, FillerRef)
-        else f"question {member.question.record.id}"
-    )
+    """What `pins` are keyed by. A life goes as one, later chapters too.
+
+    Other filler goes by its text, which is what a reader could subtract.
+    """
+    if isinstance(member, FillerRef):
+        return f"life {member.life}" if member.life else f"filler {member.digest}"
+    question = member.question.record
+    return f"life {question.life}" if question.life else f"question {question.id}"
 
 
 def split(contents: Contents, share: float, seed: int, pins: Mapping[str, Side]) -> dict[Side, Contents]:
@@ -107,9 +109,11 @@ def _groups(members: list[Case | FillerRef]) -> list[_Group]:
 
 def _ties(member: Case | FillerRef) -> Iterator[tuple[str, str]]:
     if isinstance(member, FillerRef):
+        yield "name", name_of(member)
         yield from (("text", member.digest), ("family", ids.family(member.id, member.group)))
         return
     question = member.question.record
+    yield "name", name_of(member)
     yield "question", ids.question_stem(question.id)
     if question.background_id:
         yield "background", question.background_id
