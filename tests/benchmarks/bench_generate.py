@@ -3,18 +3,21 @@
 import os
 import sys
 import time
+from bisect import bisect
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from longmemgen.corpus.hashing import seed_from
 from tests.benchmarks.bench_import import measure
 from tests.support.chat_server import ChatServer
 from tests.support.cli import COMMAND
-from tests.support.generation import arguments, configured
+from tests.support.generation import arguments, configured, rows
 from tests.support.writer import write
 
 LATENCY, CONCURRENCY = 0.5, 128
 QUESTIONS, FILLERS = 100, 250
-MIN_RATES, MAX_GROWTH = (0.85, 0.92), 1.2
+MAX_GROWTH, MAX_THIN = 1.2, 0.25
 BARE = f"""
 import asyncio, sys
 from openai import AsyncOpenAI
@@ -31,55 +34,97 @@ asyncio.run(main())
 """
 
 
-def served(command_for):
-    """Requests, seconds before the first and from it to the last reply, and the client's peak megabytes."""
+@dataclass
+class Run:
+    calls: int
+    start: float  # seconds before the first request
+    seconds: float  # from it to the last reply
+    peak: float  # the client's megabytes
+    thin: float  # the share of that time with under a tenth of the slots in use
+
+
+def served(command_for, model=write):
     arrivals = []
 
     def reply(body):
         arrivals.append(time.perf_counter())
-        return write(body)
+        return model(body)
 
     with ChatServer(reply, latency=LATENCY, keep=False) as server:
         started = time.perf_counter()
         _, _, peak = measure(*command_for(server))
-    return len(arrivals), arrivals[0] - started, arrivals[-1] + LATENCY - arrivals[0], peak
+    seconds = arrivals[-1] + LATENCY - arrivals[0]
+    moments = [arrivals[0] + seconds * (n + 0.5) / 1000 for n in range(1000)]
+    busy = [bisect(arrivals, at) - bisect(arrivals, at - LATENCY) for at in moments]
+    thin = sum(each < CONCURRENCY / 10 for each in busy) / len(busy)
+    return Run(len(arrivals), arrivals[0] - started, seconds, peak, thin)
 
 
-def pipeline(folder, scale):
-    order = {"questions": QUESTIONS * scale, "fillers": FILLERS * scale, "prefect": True}
-    workspace = configured(folder / str(scale))
-    return served(
-        lambda server: [*COMMAND, *arguments(workspace, server, "--concurrency", CONCURRENCY, **order)]
+def low_yield(body):
+    """Four in five tables are unusable, however often they are asked for."""
+    system, asked = body["messages"][0]["content"], body["messages"][-1]["content"]
+    if "You help to build a test" in system and seed_from(asked.split("An earlier reply")[0].strip()) % 5:
+        return '{"facts": []}'
+    return write(body)
+
+
+def pipeline(workspace, questions, fillers, *more, model=write):
+    order = {"questions": questions, "fillers": fillers, "prefect": True}
+    flags = ("--concurrency", CONCURRENCY, *more)
+    configured(workspace, "[limits]\nmax_failure_rate = 1")
+    return served(lambda server: [*COMMAND, *arguments(workspace, server, *flags, **order)], model)
+
+
+def tokens_a_session(workspace):
+    """Of the prompts that write and read back a session."""
+    [(tokens,)] = rows(
+        workspace / "corpus.db", "SELECT sum(prompt_tokens) FROM calls WHERE prompt LIKE 'sessions/%'"
     )
+    [(sessions,)] = rows(
+        workspace / "corpus.db", "SELECT count(*) FROM items WHERE class IN ('evidence', 'filler')"
+    )
+    return tokens / sessions, sessions
 
 
-def main():
-    calls, _, seconds, _ = served(lambda server: [sys.executable, "-c", BARE, server.url, server.model])
-    bare = calls / seconds
-    print(f"generate: {CONCURRENCY} requests at once; a bare openai loop makes {bare:.0f} a second")
-    print(f"{'Items':>8}{'Calls':>9}{'Calls/s':>9}{'Of bare':>9}{'ms/item':>9}{'Peak MB':>9}{'Start s':>9}")
-    rows = []
+def main(parts):
+    bare = served(lambda server: [sys.executable, "-c", BARE, server.url, server.model])
+    bare_rate, missed = bare.calls / bare.seconds, []
+    print(f"generate: {CONCURRENCY} requests at once; a bare openai loop makes {bare_rate:.0f} a second")
+    print(f"{'':<24}{'Calls':>8}{'Calls/s':>9}{'Of bare':>9}{'Thin':>7}{'Peak MB':>9}{'Start s':>9}")
+
+    def show(name, run, least=0):
+        rate = run.calls / run.seconds
+        figures = f"{run.calls:>8,}{rate:>9.0f}{rate / bare_rate:>9.0%}{run.thin:>7.0%}{run.peak:>9.0f}"
+        print(f"{name:<24}{figures}{run.start:>9.1f}", flush=True)
+        if rate < least * bare_rate:
+            missed.append(f"{least:.0%} of the bare rate for {name}")
+        return run
+
     with TemporaryDirectory() as name:
         os.environ["LONGMEMGEN_CACHE"] = name  # so the first run also makes Prefect's database
-        for scale in (1, 10):
-            calls, start, seconds, peak = pipeline(Path(name), scale)
-            items, rate = (QUESTIONS + FILLERS) * scale, calls / seconds
-            rows.append((rate / bare, seconds / items, peak))
-            each = 1000 * seconds / items
+        folder = Path(name)
+        if "items" in parts:
+            small = show("350 items", pipeline(folder / "350", QUESTIONS, FILLERS), 0.85)
+            large = show("3,500 items", pipeline(folder / "3500", 10 * QUESTIONS, 10 * FILLERS), 0.92)
+            if max(large.seconds / 10 / small.seconds, large.peak / small.peak) > MAX_GROWTH:
+                missed.append("flat time and memory for each item")
+        if "yield" in parts:
+            run = show("low yield", pipeline(folder / "low", QUESTIONS, 0, model=low_yield))
+            if run.thin > MAX_THIN:
+                missed.append("a short tail at a low yield")
+        if "lives" in parts:
+            pipeline(folder / "short", 10, 40, "--lives", 1)
+            run = pipeline(folder / "lives", 500, 4000, "--lives", 10)
+            (short, few), (long, sessions) = (tokens_a_session(folder / each) for each in ("short", "lives"))
+            show(f"10 lives, {sessions:,} sessions", run, 0.85)
             print(
-                f"{items:>8,}{calls:>9,}{rate:>9.0f}{rate / bare:>9.0%}{each:>9.1f}{peak:>9.0f}{start:>9.1f}",
-                flush=True,
+                f"Tokens a session: {short:,.0f} in a life of {few}, {long:,.0f} in {sessions // 10}"
             )
-    (small, small_time, small_peak), (large, large_time, large_peak) = rows
-    if (
-        small < MIN_RATES[0]
-        or large < MIN_RATES[1]
-        or max(large_time / small_time, large_peak / small_peak) > MAX_GROWTH
-    ):
-        raise SystemExit(
-            f"Missed: {MIN_RATES[0]:.0%} and {MIN_RATES[1]:.0%} of the bare rate, or flat time and memory."
-        )
+            if run.peak > 1000 or long / short > MAX_GROWTH:
+                missed.append("lives in under 1 GB, with flat tokens for each session")
+    if missed:
+        raise SystemExit(f"Missed: {'; '.join(missed)}.")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ("items", "yield", "lives"))

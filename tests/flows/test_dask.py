@@ -109,3 +109,13 @@ def test_workers_keep_within_a_cap_and_a_resumed_run_repeats_no_call(run, tmp_pa
     assert len(server.requests) == len(clean.requests)
     assert server.peak <= CONCURRENCY
     assert corpus_hash(spread) == corpus_hash(alone)
+
+
+def test_lives_come_out_the_same_on_workers(run, tmp_path):
+    alone, spread = configured(tmp_path / "alone", SETTINGS), configured(tmp_path / "spread", SETTINGS)
+    with ExitStack() as stack, ChatServer(write) as server:
+        cluster = Cluster(tmp_path, stack)
+        assert run(*arguments(alone, server, "--lives", 2)).code == 0
+        result = run_process(*arguments(spread, server, "--lives", 2, "--dask", cluster.address()))
+    assert result.code == 0, result.err
+    assert corpus_hash(spread) == corpus_hash(alone)
