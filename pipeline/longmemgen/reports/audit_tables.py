@@ -51,7 +51,7 @@ def other_probes(audit: Audit) -> list[str]:
     if (pace := audit.probes["pace"]).questions:
         score, chance = _percents(pace)
         lines.append(
-            f"The five sharpest changes of pace hit an evidence session in {score} of histories "
+            f"Five picks where the pace changes hit an evidence session in {score} of histories "
             f"(chance {chance}).{' Warning.' if pace.warning else ''}"
         )
     if audit.probes["position"].questions < FEWEST_HISTORIES:
