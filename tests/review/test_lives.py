@@ -1,12 +1,21 @@
 """Reviewing a life, whose questions share one fact table and one set of sessions."""
 
+from contextlib import suppress
+from datetime import timedelta
+from random import Random
+
 import pytest
 
-from longmemgen.corpus.ready import cases
+from longmemgen.corpus.decisions import Reviewer
+from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.ontology import Ontology
+from longmemgen.corpus.ready import case_of, cases
 from longmemgen.generate.life_table import told_facts
 from longmemgen.generate.plan import Order
 from longmemgen.review.index import QueueIndex
+from longmemgen.review.lookup import answer_of
 from longmemgen.review.queues import OVERLAP
+from longmemgen.review.session import ReviewSession
 from longmemgen.review.web.messages import OpenRequest
 from longmemgen.shapes.derive import derive, gold_answer, near_misses
 from tests.support.lives import generate
@@ -16,7 +25,7 @@ pytestmark = on_a_life
 
 
 def golds(store):
-    return {item.record.id: (gold_answer(item.record), item.state) for item in store.questions()}
+    return {item.record.id: (answer_of(item.record), item.state) for item in store.questions()}
 
 
 @pytest.fixture
@@ -122,3 +131,32 @@ def test_the_timeline_has_every_event_session_and_question_in_order(api, store):
     assert len(days) == len(items) + len(life.events)
     for item in store.questions(life.id):
         assert html.count(f'data-open="{item.record.id}"') == 1 + len(item.record.facts)
+
+
+def test_a_fact_that_moves_to_another_day_gets_another_session(review, store, counted):
+    question, fact = counted
+    review("edit", question.id, "--fact", f"{fact.key}.told={question.asked - timedelta(days=1)}")
+    case = case_of(store, store.get(question.id))
+    assert fact.key in [each.key for each in case.missing]
+    assert all(each.record.day == case.anchor(each.record) for each in case.evidence)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_after_any_decisions_every_gold_is_that_of_the_whole_table(store, seed):
+    rng, session = Random(seed), ReviewSession(store, Ontology.load(), Reviewer(name="r1", kind="model"))
+    life, touched = next(store.lives()).record.id, []
+    for _ in range(12):
+        question = store.get(rng.choice(list(golds(store))))
+        facts = [fact.model_dump(mode="json") for fact in question.record.facts]
+        with suppress(BadInput):
+            if touched and rng.random() < 0.4:
+                session.undo(store.get(touched.pop(rng.randrange(len(touched)))))
+            elif facts and rng.random() < 0.5:
+                rng.choice(facts).update(rng.choice([{"owner": "my aunt"}, {"status": "planned"}]))
+                touched.append(session.edit(question, {"facts": facts}).record.id)
+            else:
+                told = rng.choice(list(store.evidence(life)))
+                touched.append(session.decide(told, "reject", "odd").record.id)
+        table = tuple(told_facts(store, life))
+        for item in store.questions(life):
+            assert answer_of(item.record) == answer_of(item.record.model_copy(update={"facts": table}))

@@ -67,6 +67,7 @@ def _explained(error: ValidationError, fields: Mapping[str, Any]) -> FieldError:
     path, message = [str(step) for step in problem["loc"]], problem["msg"].removeprefix("Value error, ")
     if "needs `told`" in message:
         path.append("told")
+        message = "give the day of its session, on or after the day it happened"
     elif "is `asked`" in message:
         path.append("asked")
     plain = (words for kind, words in _IN_PLAIN_WORDS.items() if problem["type"].startswith(kind))

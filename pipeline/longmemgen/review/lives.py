@@ -70,6 +70,6 @@ def require_fit(store: Store, question: Question) -> None:
             if other.key not in own and other.told != fact.told:
                 raise FieldError(
                     f"Fact {fact.key} shares its session with fact {other.key}, told on {other.told}. "
-                    "Keep that day, or clear its session so that it gets its own.",
+                    "Clear its session, and it gets its own.",
                     where,
                 )

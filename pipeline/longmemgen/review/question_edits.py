@@ -68,8 +68,13 @@ def _query(old: Derivation, given: dict[str, Any]) -> dict[str, Any]:
 
 def _placed(fact: Any, question: Question, given: list[Any], fresh_keys: Iterator[int]) -> Any:
     """A new fact is of the kind that the question asks about, unless it says otherwise."""
-    if not isinstance(fact, dict) or any(fact.get("key") == each.key for each in question.facts):
+    if not isinstance(fact, dict):
         return fact
+    if old := next((each for each in question.facts if each.key == fact.get("key")), None):
+        # A life's session keeps its day, so a fact that is told on another needs another session.
+        moved = str(fact.get("told")) != str(old.told) and fact.get("session") == old.session
+        leaves = question.life and (moved or (old.session and not fact.get("session")))
+        return fact | {"session": next(fresh_keys)} if leaves else fact
     if fact.get("key") is None or question.life:
         taken = [each.get("key") for each in given if isinstance(each, dict)]
         fact = fact | {"key": next(key for key in fresh_keys if key not in taken)}

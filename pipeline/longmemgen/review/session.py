@@ -27,6 +27,7 @@ Override = Literal["none", "doubtful", "all"]
 WRITTEN_BY_REVIEWER = "reviewer"  # the recipe of a question that no prompt made
 WRONG_GOLD = "The answer is wrong or not the only one"
 MAX_REASON_CHARACTERS = 2000
+_FIRST_KEY_IN_A_LIFE = 900_000_001  # clear of the keys and sessions that a larger order would add
 
 
 def reviewer_named(name: str, kind: str) -> Reviewer:
@@ -177,8 +178,10 @@ class ReviewSession:
         """A key is never used twice, or a new fact would inherit the session of one that was removed."""
         owner, keys = question.life or question.id, [fact.key for fact in question.facts]
         used = {each.fact.key for item in self.store.evidence(owner) for each in item.record.tellings}
-        used |= {fact.key for item in self.store.threads(owner) for fact in item.record.facts}
-        yield from (key for key in count(max(keys, default=0) + 1) if key not in used)
+        table = [*question.facts, *(fact for item in self.store.threads(owner) for fact in item.record.facts)]
+        used |= {number for fact in table for number in (fact.key, fact.session or 0)}
+        first = _FIRST_KEY_IN_A_LIFE if question.life else max(keys, default=0) + 1
+        yield from (key for key in count(first) if key not in used)
 
     def _admit(self, item: Item[Any], record: Question | Session, stored: list[Flag]) -> list[str]:
         """Refuse a record that may not be accepted. Gives the codes of the flags that it would override."""

@@ -90,9 +90,14 @@ def filter_words(query: Derivation | None) -> str:
 
 def facts_of(question: Question) -> list[ItemView]:
     """In the order of telling. `fails` is why a near miss does not count."""
-    misses = near_misses(question)
+    misses, later = near_misses(question), {fact.replaces: fact.key for fact in question.facts}
     return [
-        _fact(fact) | {"counts": fact.key not in misses, "fails": misses.get(fact.key)}
+        _fact(fact)
+        | {
+            "counts": fact.key not in misses,
+            "fails": misses.get(fact.key),
+            "replaced_by": later.get(fact.key),
+        }
         for fact in in_session_order(question.facts)
     ]
 
