@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -66,13 +67,18 @@ def evaluate_system(
     reader: str | None = None,
     judge: str | None = None,
     base_url: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    model: str | None = None,
+    workers: int = 1,
 ) -> dict[str, Any]:
     """Run a memory system, or one that `--system` can name, and give what `retrieve --json` prints.
 
     The run is kept in the folder `out`, and the same call resumes it. `name` is what the run calls an object,
     by default its class. With `reader` and `judge`, those models then answer and judge, and the result also
     has "answer" and "judge", as those commands print them.
+    `options`, `model` and `workers` are for a system that is given by name.
     """
+    from longmemgen.evaluate.models import ModelChoice
     from longmemgen.evaluate.retrieve import Retrieval, retrieve
     from longmemgen.evaluate.runs import RunFolder
     from longmemgen.evaluate.systems.choice import SystemChoice
@@ -80,14 +86,19 @@ def evaluate_system(
     if judge and not reader:
         raise BadInput("A judge needs answers. Name the model that writes them with reader=.")
     run = RunFolder(Path(out))
-    job = Retrieval(Path(dataset), run, SystemChoice.of(system, name), budget, tokenizer, _path(key), limit)
+    warn = logging.getLogger("longmemgen").warning
+    choice = SystemChoice.of(system, name, options=options or {}, base_url=base_url if model else None)
+    if not choice.built_in:
+        choice = replace(
+            choice, model=ModelChoice.load("reader", None, warn, model=model or reader, base_url=base_url)
+        )
+    job = Retrieval(Path(dataset), run, choice, budget, tokenizer, _path(key), limit, workers)
     stages: dict[str, Callable[[], dict[str, Any]]] = {}
     if reader:
         from longmemgen.evaluate.answer import Reader, answer
-        from longmemgen.evaluate.judging.judge import Judge, judge_file
-        from longmemgen.evaluate.models import ModelChoice
+        from longmemgen.evaluate.judging.files import judge_file
+        from longmemgen.evaluate.judging.judge import Judge
 
-        warn = logging.getLogger("longmemgen").warning
         reading = Reader(ModelChoice.load("reader", None, warn, model=reader, base_url=base_url))
         stages["answer"] = lambda: asyncio.run(answer(run, run.answers, reading, lambda: None))
         if judge:

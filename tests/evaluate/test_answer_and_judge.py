@@ -4,7 +4,7 @@ import pytest
 
 from longmemgen.evaluate.gold import read_gold
 from longmemgen.evaluate.judging.calibrate import sample_variants
-from longmemgen.evaluate.judging.judge import parse_verdict
+from longmemgen.evaluate.judging.replies import parse_verdict
 from longmemgen.evaluate.judging.variants import VARIANTS
 from tests.support.chat_server import ChatServer, Completion, error
 from tests.support.evaluation import PETS, graded, lines, literal, on, pet, pets, prompt_of, write_lines
@@ -88,7 +88,7 @@ def test_truncated_answer_fails_is_not_judged_and_is_later_made_good(run, folder
 @pytest.mark.parametrize(
     "reply", ["yes and no", "Yes, but it is wrong", "eyes", "not yes", "yes?", "yes\nno"]
 )
-def test_only_a_plain_verdict_is_read(reply):
+def test_a_verdict_that_is_taken_back_is_not_read(reply):
     assert parse_verdict(reply) is None
     assert (parse_verdict(" **Yes.**\n"), parse_verdict("NO")) == (True, False)
 

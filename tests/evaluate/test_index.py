@@ -62,7 +62,7 @@ def takes_notes(body):
 def test_round_values_find_the_labelled_round_and_keep_its_reply(retrieve):
     question = pet("cat")
     question["haystack_sessions"][3][:0] = chat("Something else first.", False)
-    result, (line,) = retrieve([question], "--value", "round", "--budget", 15)
+    result, (line,) = retrieve([question], "--value", "round", "--budget", 45)
     assert result.json["turn"]["recall_all@1"] == 1
     assert line["items"][0]["text"] == "user: My cat is called Biscuit.\nassistant: Noted."
 

@@ -1,7 +1,9 @@
 import json
+from datetime import datetime
 from importlib.metadata import EntryPoint, EntryPoints
 from pathlib import Path
 
+import orjson
 import pytest
 from filelock import FileLock
 from hypothesis import given
@@ -87,12 +89,14 @@ def test_run_refuses_other_settings_another_dataset_and_a_second_writer(retrieve
     assert (tmp_path / "run" / "recalled.jsonl").read_bytes() == before
 
 
-@given(st.lists(st.text(max_size=60), max_size=6), st.integers(1, 40))
-def test_recalled_text_never_passes_the_budget(texts, tokens):
-    items, trace = deliver(map(Memory, texts), {}, TokenBudget(tokens, DEFAULT_TOKENIZER))
-    assert sum(count_tokens(item.text for item in items)) <= trace.tokens <= tokens
-    assert all(any(text.startswith(item.text) for text in texts) for item in items)
-    assert trace.truncated == (sum(count_tokens(texts)) > tokens)
+@given(st.lists(st.text(max_size=60), max_size=6), st.integers(1, 200))
+def test_what_the_reader_gets_never_passes_the_budget(texts, tokens):
+    memories = (Memory(text, date=datetime(2023, 5, 1)) for text in texts)
+    given = deliver(memories, {}, TokenBudget(tokens, DEFAULT_TOKENIZER))
+    read = [orjson.dumps(item.model_dump(include={"date", "text"})).decode() + ",\n" for item in given.items]
+    assert count_tokens(["".join(read)]) == [given.trace.tokens] and given.trace.tokens <= tokens
+    assert all(any(text.startswith(item.text) for text in texts) for item in given.items)
+    assert given.trace.truncated == ([item.text for item in given.items] != [t for t in texts if t.strip()])
 
 
 def test_system_that_names_no_sources_is_cut_but_not_scored(retrieve):
@@ -147,6 +151,8 @@ def test_what_is_no_memory_system_is_refused(retrieve, name):
         ("closed-book", "remembers what was added"),
         (f"{HERE}:NeverForgets", "reset forgets everything"),
         (f"{HERE}:LearnsFromQuestions", "recall is read-only"),
+        (f"{HERE}:Undated", "keeps a session's date"),
+        (f"{HERE}:DatesByTheClock", "keeps a session's date"),
         (f"{HERE}:WrongType", "recalls from an empty history"),
     ],
 )
@@ -157,7 +163,7 @@ def test_conformance_check_names_the_broken_rule(run, system, broken):
 
 
 def test_the_documented_example_conforms(run, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "evaluate.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "systems.md").read_text(encoding="utf-8")
     (tmp_path / "newest.py").write_text(page.split("```python")[1].split("```")[0])
     assert run("check-memory", f"{tmp_path / 'newest.py'}:Newest", "--json").json["conforms"]
 

@@ -93,12 +93,13 @@ def test_blind_dataset_is_scored_with_its_key_and_not_without(run, tmp_path):
     assert run("score", judged, "--dataset", blind, "--key", key, "--json").json["abstention"]["correct"] == 1
 
 
-def test_compare_pairs_questions_and_counts_a_missing_one_as_wrong(run, dataset, tmp_path):
+def test_compare_pairs_questions_that_both_attempted(run, dataset, tmp_path):
     a = verdicts(tmp_path / "a.jsonl", dict.fromkeys(PETS, True) | {"rabbit": False})
     b = verdicts(tmp_path / "b.jsonl", {"rabbit": True, "cat": True, "dog": False})
     result = run("compare", a, b, "--dataset", dataset, "--json").json
-    assert (result["only_a"], result["only_b"], result["both"], result["p_value"]) == (2, 1, 1, 1)
-    assert result["b"]["missing"] == ["horse"]
+    assert (result["only_a"], result["only_b"], result["both"], result["p_value"]) == (1, 1, 1, 1)
+    assert result["b"]["missing"] == ["horse"] and (result["total"], result["left_out"]) == (3, 1)
+    assert result["a"]["accuracy"] == result["b"]["accuracy"] == 2 / 3
 
 
 @pytest.mark.parametrize("name", ["dataset", "judge", "reader", "budget"])

@@ -2,10 +2,12 @@
 
 import json
 import re
+from datetime import date, timedelta
 
 from longmemgen.evaluate import Memory
 from longmemgen.evaluate.example import KeywordMemory
-from tests.support.instances import chat, record, write
+from longmemgen.text.dates import format_stamp
+from tests.support.instances import START, chat, record, write
 
 PETS = {"cat": "Biscuit", "dog": "Rufus", "horse": "Juniper", "rabbit": "Clover"}
 HERE = "tests.support.evaluation"
@@ -124,3 +126,40 @@ class Endless(KeywordMemory):
 class WrongType(KeywordMemory):
     def recall(self, question):
         return [{"text": "a dict"}]
+
+
+class Undated(KeywordMemory):
+    def recall(self, question):
+        return [memory.text for memory in super().recall(question)]
+
+
+class DatesByTheClock(KeywordMemory):
+    def recall(self, question):
+        return [Memory(f"{each.text} ({date.today()})", each.session_id) for each in super().recall(question)]
+
+
+def life(name="ann", sessions=12, questions=4):
+    """A line of a shared file. Session n, on day n, tells code n; each question is asked on its own day."""
+    days = [START + timedelta(days=n) for n in range(sessions)]
+    asked = [(n + 1) * sessions // questions - 1 for n in range(questions)]
+    return {
+        "format_version": 1,
+        "life_id": name,
+        "questions": [
+            {
+                "question_id": f"{name}{day}",
+                "question_type": "single-session-user",
+                "question": f"Which word opens locker{day // 2}?",
+                "answer": f"word{day // 2}",
+                "question_date": format_stamp(days[day] + timedelta(hours=1)),
+                "answer_session_ids": [f"s{day // 2}"],
+                "labelled_turns": {f"s{day // 2}": [0]},
+            }
+            for day in asked
+        ],
+        "haystack_session_ids": [f"s{n}" for n in range(sessions)],
+        "haystack_dates": list(map(format_stamp, days)),
+        "haystack_sessions": [
+            chat(f"I am {name}, and locker{n} is called word{n}.") for n in range(sessions)
+        ],
+    }

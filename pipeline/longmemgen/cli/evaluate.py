@@ -1,13 +1,13 @@
-"""`retrieve`, `answer`, `judge` and `check-memory`."""
+"""`answer` and `judge`."""
 
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from longmemgen.cli import evaluate_options as flags
 from longmemgen.cli import evaluate_print as show
+from longmemgen.cli.batch import BatchOption, SubmitOption, through_batches
 from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, note, print_json, say
 from longmemgen.cli.evaluate_options import counting, model_choice
 from longmemgen.cli.model_options import (
@@ -19,88 +19,9 @@ from longmemgen.cli.model_options import (
     TimeoutOption,
 )
 from longmemgen.corpus.errors import BadInput
-from longmemgen.evaluate.options import (
-    CONTEXT_BUDGET,
-    DEFAULT_BUDGET,
-    Expansion,
-    IndexOptions,
-    IndexValue,
-    PromptLayout,
-    Reading,
-    Retriever,
-)
+from longmemgen.evaluate.options import PromptLayout
 
 app = typer.Typer()
-
-_index_option = partial(typer.Option, rich_help_panel="The index baseline")
-_SYSTEM_HELP = "an entry point, package.module:Name or file.py:Name"
-
-
-@app.command()
-def retrieve(
-    dataset: Annotated[Path, typer.Argument(metavar="FILE", help="A dataset in LongMemEval's format.")],
-    out: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder. The same command resumes it.")],
-    system: Annotated[str, typer.Option(help=f"index, full, oracle, closed-book, {_SYSTEM_HELP}.")] = "index",
-    budget: Annotated[
-        int | None,
-        typer.Option(
-            min=1,
-            help=f"Tokens to recall. Default: {DEFAULT_BUDGET}, or {CONTEXT_BUDGET} for full and oracle.",
-        ),
-    ] = None,
-    tokenizer: Annotated[
-        str | None, typer.Option(help="A Hub model or tokenizer.json for the budget. Default: Llama 3's.")
-    ] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Only the first N questions.")] = None,
-    key: flags.KeyOption = None,
-    retriever: Annotated[Retriever, _index_option(help="How keys are ranked.")] = "bm25",
-    value: Annotated[
-        IndexValue, _index_option(help="What is recalled. A model writes summaries and facts.")
-    ] = "session",
-    expand: Annotated[Expansion, _index_option(help="What a model writes in front of each key.")] = "none",
-    time_aware: Annotated[
-        bool, _index_option("--time-aware", help="Keep the values in the period that a model infers.")
-    ] = False,
-    embedder: Annotated[
-        str | None,
-        _index_option(
-            help="An ONNX model on the Hub or in a folder, or the endpoint's model. "
-            "Default: all-MiniLM-L6-v2."
-        ),
-    ] = None,
-    embeddings_url: Annotated[
-        str | None, _index_option(metavar="URL", help="An OpenAI-compatible server that embeds.")
-    ] = None,
-    base_url: BaseUrlOption = None,
-    model: ModelOption = None,
-    concurrency: ConcurrencyOption = None,
-    timeout: TimeoutOption = None,
-    max_tokens: MaxTokensOption = None,
-    max_cost: MaxCostOption = None,
-    workspace: flags.SettingsOption = DEFAULT_WORKSPACE,
-    as_json: JsonOption = False,
-) -> None:
-    """Give each history to a memory system, keep what it recalls, and score the recall."""
-    from longmemgen.evaluate import retrieve as stage
-    from longmemgen.evaluate.runs import RunFolder
-    from longmemgen.evaluate.systems.choice import SystemChoice
-
-    index = IndexOptions(retriever, value, expand, time_aware, embedder, embeddings_url)
-    choice = SystemChoice(system, index, model_choice("reader", locals()) if index.needs_model else None)
-    job = stage.Retrieval(dataset, RunFolder(out), choice, budget, tokenizer, key, limit)
-    with counting("Recalled") as advance:
-        result = stage.retrieve(job, advance)
-    if result["truncated"] and system in ("full", "oracle"):
-        note(
-            f"Warning: {result['truncated']:,} of {result['questions']:,} histories were truncated to the "
-            f"newest {result['setup']['budget']:,} tokens. Raise --budget if the reader's context allows."
-        )
-    if result["unusable_notes"]:
-        note(
-            f"Warning: the model's reply was unusable for {result['unusable_notes']:,} of the index's notes."
-        )
-    print_json(result) if as_json else show.retrieval_run(result, out)
-    show.exit_if_failed(result["failed"])
 
 
 @app.command()
@@ -110,7 +31,7 @@ def answer(
     layout: Annotated[
         PromptLayout, typer.Option(help="How recalled text is laid out in the prompt.")
     ] = "json",
-    reading: Annotated[Reading, typer.Option(help="Whether the reader takes notes first.")] = "chain-of-note",
+    reading: flags.ReadingOption = "chain-of-note",
     reply_tokens: flags.ReplyTokensOption = 1024,
     base_url: BaseUrlOption = None,
     model: ModelOption = None,
@@ -118,6 +39,8 @@ def answer(
     timeout: TimeoutOption = None,
     max_tokens: MaxTokensOption = None,
     max_cost: MaxCostOption = None,
+    batch: BatchOption = None,
+    batch_submit: SubmitOption = False,
     workspace: flags.SettingsOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
@@ -128,8 +51,14 @@ def answer(
     from longmemgen.evaluate.runs import RunFolder
 
     reader = stage.Reader(model_choice("reader", locals()), layout, reading, reply_tokens)
-    with counting("Answered") as advance:
-        result = asyncio.run(stage.answer(RunFolder(run), out or RunFolder(run).answers, reader, advance))
+
+    def work() -> dict[str, Any]:
+        with counting("Answered") as advance:
+            return asyncio.run(stage.answer(RunFolder(run), out or RunFolder(run).answers, reader, advance))
+
+    result = through_batches(work, batch, batch_submit, as_json)
+    if not result["finished"]:
+        note(f"Warning: {run} is unfinished. These are the questions that `retrieve` has reached.")
     answered = result["questions"] - len(result["failed"])
     summary = f"{answered:,} of {result['questions']:,} answered: {result['out']}"
     print_json(result) if as_json else say(summary)
@@ -147,6 +76,11 @@ def judge(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: RUN/judged.jsonl, or ANSWERS.judged.jsonl.")
     ] = None,
+    by: flags.JudgedByOption = "model",
+    prompts: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The judge's prompts: one text, or a table by question type."),
+    ] = None,
     calibrate: Annotated[
         bool, typer.Option("--calibrate", help="Measure the judge on answers made from the dataset's gold.")
     ] = False,
@@ -162,54 +96,45 @@ def judge(
     timeout: TimeoutOption = None,
     max_tokens: MaxTokensOption = None,
     max_cost: MaxCostOption = None,
+    batch: BatchOption = None,
+    batch_submit: SubmitOption = False,
     workspace: flags.SettingsOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
-    """Have a model say whether each answer is right, or measure how well it does that."""
+    """Say whether each answer is right, by a model or by code, or measure how well that is done."""
     import asyncio
 
-    from longmemgen.evaluate.judging.judge import Judge, judge_file
+    from longmemgen.evaluate.judging.calibrate import Calibration, measure
+    from longmemgen.evaluate.judging.files import judge_file
+    from longmemgen.evaluate.judging.judge import Judge
+    from longmemgen.evaluate.judging.own_prompts import OwnPrompts
     from longmemgen.evaluate.runs import judged_beside, stage_file
 
-    grader = Judge(model_choice("judge", locals()), reply_tokens)
-    if calibrate or against:
-        from longmemgen.evaluate.judging.calibrate import Calibration, measure
+    choice, own = model_choice("judge", locals()), OwnPrompts.read(prompts) if prompts else None
+    grader = Judge(choice if by == "model" or choice.named or own else None, reply_tokens, by == "code", own)
 
-        questions = dataset or source
-        if questions is None:
+    def measured() -> dict[str, Any]:
+        if (questions := dataset or source) is None:
             raise BadInput("Measuring a judge needs gold answers. Name a dataset with --dataset.")
         with counting("Judged") as advance:
-            result = measure(
+            return measure(
                 grader, Calibration(questions, key, calibrate, against, sample, seed, out), advance
             )
-        print_json(result) if as_json else show.calibration(result)
-    elif source is None:
-        raise BadInput("There is nothing to judge. Name a run or a file of answers, or give --calibrate.")
-    else:
+
+    def judged() -> dict[str, Any]:
+        if source is None:
+            raise BadInput("There is nothing to judge. Name a run or a file of answers, or give --calibrate.")
         answers = stage_file(source, "answers")
-        out = out or judged_beside(answers)
-        flags.refuse_to_overwrite(out, answers, dataset)
+        path = out or judged_beside(answers)
+        flags.refuse_to_overwrite(path, answers, dataset, prompts)
         with counting("Judged") as advance:
-            result = asyncio.run(judge_file(grader, answers, dataset, key, out, advance))
+            return asyncio.run(judge_file(grader, answers, dataset, key, path, advance))
+
+    if calibrate or against:
+        result = through_batches(measured, batch, batch_submit, as_json)
+        print_json(result) if as_json else show.calibration(result)
+    else:
+        result = through_batches(judged, batch, batch_submit, as_json)
+        show.warnings(result["warnings"])
         print_json(result) if as_json else show.judged(result)
         show.exit_if_failed(result["failed"])
-
-
-@app.command("check-memory")
-def check_memory(
-    system: Annotated[str, typer.Argument(help=f"The memory system: {_SYSTEM_HELP}.")],
-    as_json: JsonOption = False,
-) -> None:
-    """Check that a memory system keeps the protocol."""
-    from longmemgen.evaluate.systems.choice import make_system
-    from longmemgen.evaluate.systems.conformance import check_system
-
-    with counting("Checking"):
-        checks = check_system(make_system(system))
-    conforms = not any(check.problem for check in checks)
-    if as_json:
-        print_json({"conforms": conforms, "checks": checks})
-    else:
-        for check in checks:
-            say(f"FAIL  {check.name}: {check.problem}" if check.problem else f"ok    {check.name}")
-    raise typer.Exit(0 if conforms else 1)

@@ -10,12 +10,14 @@ import typer
 
 from longmemgen.cli.common import err, note
 from longmemgen.corpus.errors import BadInput
+from longmemgen.evaluate.options import CONTEXT_BUDGET, DEFAULT_BUDGET, IndexOptions, JudgedBy, Reading
 from longmemgen.llm.calls import ModelRole
 
 if TYPE_CHECKING:
     from longmemgen.evaluate.models import ModelChoice
+    from longmemgen.evaluate.systems.choice import SystemChoice
 
-_MODEL_FLAGS = ("base_url", "model", "concurrency", "timeout", "max_tokens", "max_cost")
+_MODEL_FLAGS = ("base_url", "model", "concurrency", "timeout", "max_tokens", "max_cost", "batch")
 
 DatasetOption = Annotated[
     Path | None,
@@ -32,7 +34,50 @@ SettingsOption = Annotated[
     ),
 ]
 ReplyTokensOption = Annotated[
-    int, typer.Option(min=1, help="The longest reply. Raise it for a model that thinks first.")
+    int, typer.Option(min=1, help="The longest reply. A model that thinks first gets more room for that.")
+]
+ReadingOption = Annotated[Reading, typer.Option(help="Whether the reader takes notes first.")]
+JudgedByOption = Annotated[
+    JudgedBy, typer.Option(help="code: no model for typed answers. The rest go to the model, if one is set.")
+]
+SYSTEM_HELP = (
+    "index, bm25, dense, full, oracle, closed-book, mem0, langmem, llamaindex, a URL, an entry point, "
+    "package.module:Name or file.py:Name."
+)
+OptionsOption = Annotated[
+    list[str] | None,
+    typer.Option("--option", metavar="KEY=VALUE", help="An argument of the system; repeat it."),
+]
+WorkersOption = Annotated[
+    int, typer.Option(min=1, max=1024, help="Histories at once, each in a system object of its own.")
+]
+LimitOption = Annotated[int | None, typer.Option(min=1, help="Only the first N questions.")]
+BudgetOption = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        help=f"Tokens of recalled text, as the reader gets it. Default: {DEFAULT_BUDGET}, or "
+        f"{CONTEXT_BUDGET} for full and oracle.",
+    ),
+]
+SystemTimeoutOption = Annotated[
+    float | None,
+    typer.Option(
+        "--timeout",
+        help="Seconds to wait for a memory system's call, or a model's reply.",
+        rich_help_panel="Model",
+    ),
+]
+EmbedderOption = Annotated[
+    str | None,
+    typer.Option(
+        help="An ONNX model on the Hub or in a folder, or the endpoint's model. Default: all-MiniLM-L6-v2.",
+        rich_help_panel="Model",
+    ),
+]
+EmbeddingsUrlOption = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="An OpenAI-compatible server that embeds.", rich_help_panel="Model"),
 ]
 
 
@@ -40,8 +85,25 @@ def model_choice(role: ModelRole, parameters: Mapping[str, Any]) -> "ModelChoice
     """The model that a command's `parameters` name."""
     from longmemgen.evaluate.models import ModelChoice
 
-    flags = {name: parameters[name] for name in _MODEL_FLAGS}
+    flags = {name: parameters.get(name) for name in _MODEL_FLAGS}
     return ModelChoice.load(role, parameters["workspace"], note, **flags)
+
+
+def system_choice(
+    name: str, index: IndexOptions, options: list[str] | None, parameters: Mapping[str, Any]
+) -> "SystemChoice":
+    from longmemgen.evaluate.systems.choice import SystemChoice, parse_options
+    from longmemgen.evaluate.systems.plugins import BASELINES
+
+    calls_a_model = name not in BASELINES or index.needs_model or index.embeddings_url
+    return SystemChoice.of(
+        name,
+        index=index,
+        model=model_choice("reader", parameters) if calls_a_model else None,
+        options=parse_options(options or ()),
+        own_answers=parameters.get("own_answers", False),
+        base_url=",".join(parameters["base_url"] or ()) or None,
+    )
 
 
 def refuse_to_overwrite(out: Path, *inputs: Path | None) -> None:
@@ -61,3 +123,11 @@ def counting(what: str) -> Iterator[Callable[[], None]]:
 
     with redirect_stdout(sys.stderr), err.status(what) as status:
         yield advance
+
+
+@contextmanager
+def recalling() -> Iterator[Callable[[int, int], None]]:
+    with redirect_stdout(sys.stderr), err.status("Recalling") as status:
+        yield lambda questions, sessions: status.update(
+            f"Recalled: {questions:,}. Sessions added: {sessions:,}"
+        )

@@ -1,12 +1,14 @@
 """The evaluation commands' results, for a terminal."""
 
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import typer
 
 from longmemgen.cli.common import note, print_table, say
+from longmemgen.reports import leaderboard_tables as board
 from longmemgen.reports import score_tables as layout
 from longmemgen.reports.score_tables import Figures, interval, share
 from longmemgen.reports.table import Table
@@ -43,7 +45,7 @@ def _listed(what: str, ids: list[str]) -> None:
 
 
 def retrieval_run(result: Figures, out: Path) -> None:
-    _print(layout.recall(result), layout.expense(result))
+    _print(layout.recall(result), layout.official(result), layout.expense(result))
     if not result["scored"]:
         say("Recall is not scored: that needs questions with evidence, and memories that name their session.")
     for line in layout.budget_lines(result, result):
@@ -53,6 +55,11 @@ def retrieval_run(result: Figures, out: Path) -> None:
 
 def judged(result: Figures) -> None:
     say(f"{result['judged']:,} of {result['questions']:,} judged: {result['out']}")
+    if result["by_code"] or result["undecided"]:
+        say(f"Code decided {result['by_code']:,}.")
+    for kind, count in result["mistakes"].items():
+        say(f"{layout.MISTAKES.get(kind, kind).capitalize()}: {count:,}")
+    _listed("Undecided without --model", result["undecided"])
     _listed("Missing", result["missing"])
 
 
@@ -60,6 +67,7 @@ def tables(result: Figures) -> None:
     _print(*layout.of_score(result))
     for line in layout.budget_lines(result, result.get("retrieval")):
         say(line)
+    say(layout.method(result["resampling"]))
     _listed("Missing", result["missing"])
     _listed("Failed", result["failed"])
 
@@ -70,14 +78,49 @@ def comparison(result: Figures) -> None:
         return [name, pair["total"], a, b, pair["only_a"], pair["only_b"], f"{pair['p_value']:.2g}"]
 
     rows = [row("overall", result), *(row(name, pair) for name, pair in result["by_type"].items())]
-    print_table(["", "questions", "A", "B", "only A", "only B", "p (McNemar)"], rows)
+    print_table(
+        [
+            "",
+            "questions",
+            "A",
+            "B",
+            "only A",
+            "only B",
+            "p (McNemar)"
+            if result["resampling"]["by"] == "question" or result["resampling"]["units"] == 1
+            else "p (by life)",
+        ],
+        rows,
+    )
     say(f"\nA - B is {result['difference']:+.3f} (95%: {interval(result['difference_ci95'])}).")
     if result["unrecorded"]:
         say(f"Not recorded in both files, so not checked: {', '.join(result['unrecorded'])}.")
 
 
-def lengths(result: Figures) -> None:
-    _print(layout.lengths(result))
+def leaderboard(result: Figures) -> None:
+    _print(*(table(result) for table in (board.ranking, board.tests, board.costs, board.errors)))
+    say(layout.method(result["resampling"]))
+
+
+def estimate(result: Figures) -> None:
+    say(f"To do: {result['sessions']:,} sessions and {result['questions']:,} questions.")
+    rows: list[list[object]] = [
+        [
+            stage,
+            f"{each['prompt_tokens']:,}",
+            f"{each['output_tokens']:,}",
+            "-" if each["cost"] is None else f"{each['cost']:.2f}",
+        ]
+        for stage in ("ingest", "recall")
+        if (each := result[stage])
+    ]
+    print_table(["", "prompt tokens", "output tokens", "cost"], rows) if rows else say(
+        "No model call was seen."
+    )
+    say(
+        f"About {timedelta(seconds=round(result['seconds']))}, from {result['sampled']} sessions and "
+        "one question. A system that shows its model earlier memories costs more as a history grows."
+    )
 
 
 def calibration(result: Figures) -> None:
@@ -97,5 +140,7 @@ def calibration(result: Figures) -> None:
             f"Only this judge accepts {result['only_this_judge_accepts']}, and only the file "
             f"{result['only_the_file_accepts']}. Cohen's kappa is {share(result['kappa'])}."
         )
+    if result["undecided"]:
+        say(f"Code decided {result['by_code']:,}. The other {result['undecided']:,} are in no rate.")
     if result["unparseable"]:
         say(f"{result['unparseable']} replies were neither yes nor no. They count as no.")

@@ -15,8 +15,10 @@ from longmemgen.cli import (
     evaluate,
     generate,
     imports,
+    leaderboard,
     publish,
     report,
+    retrieve,
     review,
     score,
     serve,
@@ -37,9 +39,11 @@ for module in (
     audit,
     verify,
     publish,
+    retrieve,
     evaluate,
     score,
     report,
+    leaderboard,
 ):
     app.add_typer(module.app)
 

@@ -7,7 +7,7 @@ import typer
 
 from longmemgen.cli import evaluate_print as show
 from longmemgen.cli.common import JsonOption, print_json
-from longmemgen.cli.evaluate_options import DatasetOption, KeyOption
+from longmemgen.cli.evaluate_options import DatasetOption, KeyOption, refuse_to_overwrite
 
 app = typer.Typer()
 
@@ -22,7 +22,7 @@ def compare(
     key: KeyOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare two runs question by question, with an exact McNemar test."""
+    """Compare two runs on the questions that both attempted, with an exact paired test."""
     from longmemgen.evaluate.runs import stage_file
     from longmemgen.evaluate.scoring import compare as comparing
     from longmemgen.evaluate.scoring.judged import read_judged
@@ -36,18 +36,23 @@ def compare(
 @app.command()
 def report(
     runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", help="Runs on histories of several lengths.")
+        list[str],
+        typer.Argument(
+            metavar="[NAME=]RUN...", help="Runs of any systems, at any lengths. One name's are repeats."
+        ),
     ],
     html: Annotated[Path | None, typer.Option("--html", "--out", metavar="FILE", help="The report.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Set runs side by side: recall and accuracy against length, and accuracy by type."""
-    from longmemgen.evaluate.scoring.lengths import against_length
+    """Set runs side by side as a leaderboard: accuracy, paired tests, cost, latency and every question."""
+    from longmemgen.evaluate.scoring.leaderboard import Entrant, side_by_side
 
-    result = against_length(runs)
+    entrants = list(map(Entrant.of, runs))
+    result = side_by_side(entrants)
     if html:
-        from longmemgen.reports.score_page import write_lengths
+        from longmemgen.reports.leaderboard_page import write_leaderboard
 
-        write_lengths(html, result)
+        refuse_to_overwrite(html, *(path for each in entrants for path in each.run.folder.glob("*.json*")))
+        write_leaderboard(html, result)
     show.warnings(result["warnings"])
-    print_json(result) if as_json else show.lengths(result)
+    print_json(result) if as_json else show.leaderboard(result)

@@ -1,5 +1,5 @@
 """Run memory systems on a dataset and score them. The names here are all that a memory system needs."""
 
-from longmemgen.evaluate.protocol import Memory, MemorySystem, Question, Session, Turn
+from longmemgen.evaluate.protocol import Memory, MemorySystem, Question, Resources, Session, Turn
 
-__all__ = ["Memory", "MemorySystem", "Question", "Session", "Turn"]
+__all__ = ["Memory", "MemorySystem", "Question", "Resources", "Session", "Turn"]

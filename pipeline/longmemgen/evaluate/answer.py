@@ -8,11 +8,12 @@ from typing import Any
 
 import orjson
 
+from longmemgen.corpus.errors import BadInput
 from longmemgen.evaluate.gold import Gold
-from longmemgen.evaluate.journal import open_journal
+from longmemgen.evaluate.journal import open_journal, whole_lines
 from longmemgen.evaluate.models import Connection, ModelChoice
 from longmemgen.evaluate.options import PromptLayout, Reading
-from longmemgen.evaluate.records import Answered, Recalled, Setup, read_lines
+from longmemgen.evaluate.records import Answered, Recalled, Setup
 from longmemgen.evaluate.runs import RunFolder
 from longmemgen.llm.model import Ask, BadReply
 
@@ -37,26 +38,40 @@ class Reader:
 
 async def answer(run: RunFolder, out: Path, reader: Reader, progress: Callable[[], None]) -> dict[str, Any]:
     made = run.read()
-    setup, golds = made.setup | reader.setup(), {gold.question_id: gold for gold in made.questions}
+    own = "answers" in made.setup  # the system gave them, so no reader is called
+    setup = made.setup | ({"reader": "the system itself"} if own else reader.setup())
+    golds = {gold.question_id: gold for gold in made.questions}
+    if not golds:
+        raise BadInput(f"{run.folder} has no question finished. Run `longmemgen retrieve` again to go on.")
     with open_journal(out, Answered, setup) as journal:
         async with reader.model.connect(run.calls) as connection:
 
             async def work(recalled: Recalled) -> None:
                 name = recalled.question_id
-                fields = {**dict(recalled), "setup": setup, "hypothesis": "", "failures": 0}
-                if not recalled.error:
+                fields = {
+                    **dict(recalled),
+                    "setup": setup,
+                    "hypothesis": recalled.own_answer or "",
+                    "failures": 0,
+                }
+                if not recalled.error and not own:
                     seed = journal.failures.get(name, 0)
                     fields |= await _read(connection, reader, recalled, golds[name], seed)
                 journal.write(Answered(**fields))
                 progress()
 
-            lines = read_lines(run.recalled, Recalled)
             pending = golds.keys() - journal.done
-            await connection.for_each((line for line in lines if line.question_id in pending), work)
+            lines = (line for line in whole_lines(run.recalled, Recalled) if line.question_id in pending)
+            if own:
+                for line in lines:
+                    await work(line)
+            else:
+                await connection.for_each(lines, work)
     return {
         "questions": len(golds),
         "resumed": len(journal.done),
         "failed": journal.failed,
+        "finished": made.finished,
         "out": out,
         "setup": setup,
     }

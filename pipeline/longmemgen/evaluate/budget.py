@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
+
+import orjson
 
 from longmemgen.evaluate.gold import round_starts
 from longmemgen.evaluate.protocol import Memory, Session
@@ -13,30 +15,48 @@ from longmemgen.evaluate.scoring.recall import SESSION_DEPTHS, TURN_DEPTHS
 from longmemgen.llm.tokens import load_tokenizer
 from longmemgen.text.dates import format_stamp
 
-SourceSession = tuple[int, str, Session]  # its place in the history, the dataset's id for it, and the session
+
+class SourceSession(NamedTuple):
+    place: int  # in the history
+    name: str  # the dataset's id for it
+    session: Session
 
 
 class TokenBudget:
-    def __init__(self, tokens: int, tokenizer: str) -> None:
-        self.tokens = tokens
+    """Counts a text as the reader gets it in JSON, the longer layout: with its date, quotes and escapes.
+
+    Runs of version 1 counted the text alone, and go on so: they are not `as_read`.
+    """
+
+    def __init__(self, tokens: int, tokenizer: str, *, as_read: bool = True) -> None:
+        self.tokens, self._as_read = tokens, as_read
         loader = ThreadPoolExecutor(1)  # loading takes a second, in which the rest of a run can start
         self._loading = loader.submit(load_tokenizer, tokenizer)
         loader.shutdown(wait=False)
         self._counts: dict[int, int] = {}  # by the text's hash: a session recurs in many histories
 
-    def count(self, text: str) -> int:
+    def cost(self, text: str, date: str | None) -> int:
+        if not self._as_read:
+            return self._count(text)
+        # In two parts, since a text recurs under other dates. No token spans the seam.
+        head, tail = orjson.dumps(text).decode(), orjson.dumps(date).decode()
+        return self._count(f'{{"text":{head},"') + self._count(f'date":{tail}}},\n')
+
+    def cut(self, text: str, date: str | None, room: int) -> str:
+        """A beginning of `text` that fills, but does not pass, `room` tokens."""
+        ids, kept = self._encode(text).ids, room
+        while kept > 0:
+            start = text[: len(self._loading.result().decode(ids[:kept], skip_special_tokens=False))]
+            if (over := self.cost(start, date) - room) <= 0:
+                return start
+            kept = min(kept, len(ids)) - over
+        return ""
+
+    def _count(self, text: str) -> int:
         key = hash(text)
         if key not in self._counts:
             self._counts[key] = len(self._encode(text))
         return self._counts[key]
-
-    def cut(self, text: str, room: int) -> str:
-        """A beginning of `text` that fills, but does not pass, `room` tokens."""
-        decoded = self._loading.result().decode(self._encode(text).ids[:room], skip_special_tokens=False)
-        text = text[: len(decoded)]
-        while (over := self.count(text) - room) > 0:  # the cut may split a character or regroup tokens
-            text = text[:-over]
-        return text
 
     def _encode(self, text: str) -> Any:
         return self._loading.result().encode(text, add_special_tokens=False)
@@ -60,67 +80,71 @@ class _Ranking:
         return not (0 < len(self.sessions) < max(SESSION_DEPTHS) or 0 < len(self.rounds) < max(TURN_DEPTHS))
 
 
+@dataclass(frozen=True)
+class Delivery:
+    items: list[RecalledText]  # in time order; undated ones come first, in the system's order
+    trace: Trace
+    notes: list[Memory]  # those of the items that quote no turn
+    cut_off: list[Memory]  # as far as the ranking was followed
+
+
 def deliver(
     memories: Iterator[Memory], sources: Mapping[str, SourceSession], budget: TokenBudget
-) -> tuple[list[RecalledText], Trace]:
+) -> Delivery:
     """Take memories until the budget is full, and cut the one that overflows. The ranking goes on past it."""
-    ranking, shown = _Ranking(), list[Memory]()
-    room, truncated, seconds, given = budget.tokens, False, 0.0, False
-    while not (truncated and ranking.deep_enough):
+    ranking, cut_off = _Ranking(), list[Memory]()
+    shown: list[tuple[tuple[str, int, int], RecalledText, Memory]] = []
+    room, seconds, given = budget.tokens, 0.0, False
+    while not (cut_off and ranking.deep_enough):
         started = perf_counter()
         memory = next(memories, None)
         seconds += perf_counter() - started
         if memory is None:
             break
         given = True
-        source = sources.get(memory.session_id or "")
-        if source:
-            ranking.add(source[1], source[2], memory.turns)
-        if not truncated:
-            fitted, truncated = _fitted(memory, source, room, budget)
-            room -= budget.count(fitted.text)
-            shown += [fitted] if fitted.text.strip() else []
-    return _in_time_order(shown, sources), Trace(
+        named = [sources[each] for each in memory.session_ids]
+        for source in named:
+            ranking.add(source.name, source.session, memory.turns)
+        if cut_off:
+            cut_off.append(memory)
+            continue
+        place, name, session = max(named, key=lambda source: source.place, default=(-1, None, None))
+        date = format_stamp(moment) if (moment := memory.date or (session and session.date)) else None
+        text = memory.text.encode(errors="replace").decode()  # half a surrogate pair cannot be saved
+        if text.strip() and budget.cost(text, date) > room:
+            cut_off.append(memory)
+            text = budget.cut(text, date, room)
+        if text.strip():
+            room -= budget.cost(text, date)
+            order = (date or "", place, min(memory.turns, default=0))
+            shown.append((order, RecalledText(text=text, date=date, session_id=name), memory))
+    quoted, notes = _quotes([(item.text, memory) for _, item, memory in shown], sources)
+    trace = Trace(
         sessions=tuple(ranking.sessions)[: max(SESSION_DEPTHS)] or (None if given else ()),
         rounds=tuple(ranking.rounds)[: max(TURN_DEPTHS)] or (None if given else ()),
-        shown=_shown(shown, sources),
+        shown=quoted,
         tokens=budget.tokens - room,
-        truncated=truncated,
+        truncated=bool(cut_off),
         recall_seconds=seconds,
     )
+    return Delivery([item for _, item, _ in sorted(shown, key=lambda each: each[0])], trace, notes, cut_off)
 
 
-def _fitted(
-    memory: Memory, source: SourceSession | None, room: int, budget: TokenBudget
-) -> tuple[Memory, bool]:
-    text = memory.text.encode(errors="replace").decode()  # half a surrogate pair cannot be saved
-    if budget.count(text) <= room:
-        return Memory(text, memory.session_id, memory.turns, memory.date), False
-    text = budget.cut(text, room)
-    whole = [n for n in memory.turns if source and source[2].turns[n].content.strip() in text]
-    # With no whole turn left, the text no longer stands for its session.
-    named = memory.session_id if whole or not memory.turns else None
-    return Memory(text, named, whole, memory.date or (source[2].date if source else None)), True
-
-
-def _shown(
-    memories: Sequence[Memory], sources: Mapping[str, SourceSession]
-) -> dict[str, tuple[int, ...] | None]:
-    shown: dict[str, tuple[int, ...] | None] = {}
-    for memory in memories:
-        if memory.session_id:
-            name = sources[memory.session_id][1]
-            before = shown.get(name, ())
-            shown[name] = (*before, *memory.turns) if memory.turns and before is not None else None
-    return shown
-
-
-def _in_time_order(memories: Sequence[Memory], sources: Mapping[str, SourceSession]) -> list[RecalledText]:
-    """Undated memories come first, in the system's order."""
-    placed = []
-    for memory in memories:
-        place, name, session = sources.get(memory.session_id or "") or (-1, None, None)
-        date = memory.date or (session.date if session else None)
-        item = RecalledText(text=memory.text, date=format_stamp(date) if date else None, session_id=name)
-        placed.append(((item.date or "", place, min(memory.turns, default=0)), item))
-    return [item for _, item in sorted(placed, key=lambda pair: pair[0])]
+def _quotes(
+    shown: Sequence[tuple[str, Memory]], sources: Mapping[str, SourceSession]
+) -> tuple[dict[str, tuple[int, ...] | None], list[Memory]]:
+    """The turns that the reader gets word for word, by session, and the memories that quote none."""
+    quoted: dict[str, tuple[int, ...] | None] = {}
+    notes = []
+    for text, memory in shown:
+        quotes = False
+        for _, name, session in (sources[each] for each in memory.session_ids):
+            said = {n: session.turns[n].content.strip() for n in memory.turns or range(len(session.turns))}
+            if any(words and words in memory.text for words in said.values()):
+                quotes = True
+                if whole := [n for n, words in said.items() if words in text]:
+                    quoted[name] = (*(quoted.get(name) or ()), *whole)
+            else:
+                quoted.setdefault(name, None)
+        notes += [] if quotes else [replace(memory, text=text)]
+    return quoted, notes

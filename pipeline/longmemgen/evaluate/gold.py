@@ -1,12 +1,17 @@
 """What scoring needs of a dataset: each question without its history."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.records import Record
-from longmemgen.formats.longmemeval import Instance, read_instances, read_key
+from longmemgen.formats.longmemeval import Instance, find_sidecar, read_instances, read_key
+from longmemgen.formats.shared import is_shared, read_shared
+from longmemgen.formats.sidecars import FactsFile, KeyFile, QuestionFacts, read_sidecar
+from longmemgen.text.dates import parse_stamp
 
 
 class Gold(Record):
@@ -20,16 +25,30 @@ class Gold(Record):
     history_sessions: int
     evidence: dict[str, tuple[int, ...]]  # each evidence session's labelled turns
     rounds: tuple[tuple[str, int], ...]  # the rounds that hold them: session id and first turn
+    # Runs of version 1 have none of the rest.
+    told_by_user: tuple[str, ...] | None = None  # the evidence sessions with a labelled user turn
+    life: str | None = None  # equal for questions on one life or conversation, which are not independent
+    age: int | None = None  # days from the oldest evidence to the question
+    facts: QuestionFacts | None = None
+
+    @property
+    def shape(self) -> str | None:
+        facts = self.facts
+        if facts is None or facts.shape:
+            return facts.shape if facts else None
+        return facts.derivation.operation if facts.derivation and facts.derived else None
 
     @classmethod
-    def of(cls, instance: Instance) -> "Gold":
+    def of(cls, instance: Instance, facts: QuestionFacts | None = None, life: str | None = None) -> "Gold":
         evidence: dict[str, tuple[int, ...]] = dict.fromkeys(instance.answer_session_ids or (), ())
         rounds: list[tuple[str, int]] = []
-        for at in instance.evidence_positions():
+        by_user: list[str] = []
+        for at in (positions := instance.evidence_positions()):
             name, turns = instance.session_ids[at], instance.sessions[at]
             evidence[name] = tuple(number for number, turn in enumerate(turns) if turn.get("has_answer"))
             starts = round_starts(turn["role"] for turn in turns)
             rounds += [(name, starts[number]) for number in evidence[name]]
+            by_user += [name] if any(turns[number]["role"] == "user" for number in evidence[name]) else []
         return cls(
             question_id=instance.question_id,
             real_id=instance.real_id or instance.question_id,
@@ -41,7 +60,23 @@ class Gold(Record):
             history_sessions=len(instance.sessions),
             evidence=evidence,
             rounds=tuple(dict.fromkeys(rounds)),
+            told_by_user=tuple(by_user),
+            life=life or (facts and facts.life) or _conversation(instance),
+            age=_age(instance, positions),
+            facts=facts,
         )
+
+
+def _conversation(instance: Instance) -> str:
+    """A name that copies of one history share, whatever their ids and labels."""
+    return digest(instance.dates, [turns[0]["content"][:40] for turns in instance.sessions if turns])
+
+
+def _age(instance: Instance, evidence: Sequence[int]) -> int | None:
+    with suppress(ValueError):  # there is no evidence, or a date is unreadable, which scoring can do without
+        oldest = min(parse_stamp(instance.dates[at]) for at in evidence)
+        return max(0, (parse_stamp(instance.question_date).date() - oldest.date()).days)
+    return None
 
 
 def round_starts(roles: Iterable[str]) -> list[int]:
@@ -53,9 +88,25 @@ def round_starts(roles: Iterable[str]) -> list[int]:
 
 
 def read_gold(dataset: Path, key: Path | None = None) -> list[Gold]:
-    golds = [Gold.of(instance) for instance in read_instances(dataset, key=read_key(dataset, key))]
+    golds = list(golds_of(dataset, read_key(dataset, key)))
     require_answers(golds, dataset)
     return golds
+
+
+def golds_of(dataset: Path, key: KeyFile | None) -> Iterator[Gold]:
+    facts = read_facts(dataset, key)
+    if is_shared(dataset):
+        for life in read_shared(dataset, key=key):
+            yield from (Gold.of(each, facts.get(each.question_id), life.life_id) for each in life.instances())
+    else:
+        yield from (Gold.of(each, facts.get(each.question_id)) for each in read_instances(dataset, key=key))
+
+
+def read_facts(dataset: Path, key: KeyFile | None) -> Mapping[str, QuestionFacts]:
+    if key:
+        return {name: entry.facts for name, entry in key.questions.items()}
+    path = find_sidecar(dataset, "facts")
+    return read_sidecar(path, FactsFile).questions if path else {}
 
 
 def require_answers(golds: Sequence[Gold], source: Path) -> None:

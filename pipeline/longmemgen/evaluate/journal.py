@@ -34,33 +34,37 @@ class Journal(Generic[L]):
 
 @contextmanager
 def open_journal(
-    path: Path, shape: type[L], setup: Setup, current: Callable[[L], bool] = lambda _: True
+    path: Path,
+    shape: type[L],
+    setup: Setup,
+    current: Callable[[L], bool] = lambda _: True,
+    free: Callable[[L], bool] = lambda _: False,
 ) -> Iterator[Journal[L]]:
-    """Keep the lines that succeeded and are `current`. Refuse a file that was made with another setup."""
+    """Keep the lines that succeeded and are `current`. Refuse a file that was made with another setup.
+
+    Lines that were `free` to make are dropped, whatever their setup.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(path.with_name(f".{path.name}.lock")).acquire(blocking=False)
     except Timeout:
         raise BadInput(f"Another command is writing {path}. Wait for it, or choose another --out.") from None
     with lock:
-        done, failures = _keep_finished(path, shape, setup, current) if path.exists() else (set(), {})
+        done, failures = _keep_finished(path, shape, setup, current, free) if path.exists() else (set(), {})
         with path.open("ab") as stream:
             yield Journal(done, failures, stream)
             os.fsync(stream.fileno())
 
 
 def _keep_finished(
-    path: Path, shape: type[L], setup: Setup, current: Callable[[L], bool]
+    path: Path, shape: type[L], setup: Setup, current: Callable[[L], bool], free: Callable[[L], bool]
 ) -> tuple[set[str], dict[str, int]]:
     done: set[str] = set()
     failures: dict[str, int] = {}
     with whole_or_absent(path) as kept, path.open("rb") as old:
-        for number, raw in enumerate(old, 1):
-            if not raw.endswith(b"\n") and _OPENING.startswith(raw[: len(_OPENING)]):
-                break  # the run was killed in the middle of this line
-            if raw.isspace():
+        for raw, line in _lines(path, old, shape):
+            if free(line):
                 continue
-            line = _own_line(f"{path}, line {number}", raw, shape)
             if line.error:
                 failures[line.question_id] = line.failures
                 continue
@@ -69,6 +73,20 @@ def _keep_finished(
                 done.add(line.question_id)
                 kept.write(raw.rstrip() + b"\n")
     return done, failures
+
+
+def whole_lines(path: Path, shape: type[L]) -> Iterator[L]:
+    """What a journal holds so far."""
+    with path.open("rb") as stream:
+        yield from (line for _, line in _lines(path, stream, shape))
+
+
+def _lines(path: Path, stream: IO[bytes], shape: type[L]) -> Iterator[tuple[bytes, L]]:
+    for number, raw in enumerate(stream, 1):
+        if not raw.endswith(b"\n") and _OPENING.startswith(raw[: len(_OPENING)]):
+            return  # the run was killed in the middle of this line
+        if not raw.isspace():
+            yield raw, _own_line(f"{path}, line {number}", raw, shape)
 
 
 def _own_line(place: str, raw: bytes, shape: type[L]) -> L:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 from longmemgen.evaluate.records import Spent
 from longmemgen.llm.calls import ModelRole, Reply, Request
 from longmemgen.llm.client import Client, open_client
+from longmemgen.llm.faults import NotCached
 from longmemgen.llm.model import Model
 from longmemgen.llm.prompts import Prompts
-from longmemgen.llm.settings import ClientSettings
+from longmemgen.llm.settings import ClientSettings, ModelSettings
 
 T = TypeVar("T")
 
@@ -60,10 +61,15 @@ class Connection:
 
     async def for_each(self, items: Iterable[T], work: Callable[[T], Awaitable[None]]) -> None:
         """Fill the server, but hold no more items in memory than that takes."""
+
+        async def attempt(item: T) -> None:
+            with suppress(NotCached):  # it waits for a batch, and the others ask for theirs
+                await work(item)
+
         running: set[asyncio.Future[None]] = set()
         try:
             for item in items:
-                running.add(asyncio.ensure_future(work(item)))
+                running.add(asyncio.ensure_future(attempt(item)))
                 while len(running) >= await self.client.dispatcher.capacity([self.role]):
                     await _finish_one(running)
             while running:
@@ -97,8 +103,21 @@ class ModelChoice:
         return cls(ClientSettings.load(workspace, role=role, **flags), Prompts.load(workspace), role, warn)
 
     @property
+    def served(self) -> ModelSettings:
+        return self.settings.roles[self.role]
+
+    @property
     def name(self) -> str:
-        return self.settings.roles[self.role].model
+        return self.served.model
+
+    @property
+    def named(self) -> bool:
+        """Whether the user chose a model, a server or batch files, rather than leaving the defaults."""
+        return bool({"model", "base_url"} & self.served.model_fields_set or self.settings.batch)
+
+    @property
+    def capped(self) -> bool:
+        return self.settings.limits.max_tokens is not None or self.settings.limits.max_cost is not None
 
     @asynccontextmanager
     async def connect(self, calls: Path) -> AsyncIterator[Connection]:

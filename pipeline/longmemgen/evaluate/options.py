@@ -7,6 +7,7 @@ Retriever = Literal["bm25", "dense"]
 IndexValue = Literal["session", "round", "summary", "fact"]
 Expansion = Literal["none", "summary", "keyphrases", "facts"]
 PromptLayout = Literal["json", "prose"]
+JudgedBy = Literal["model", "code"]
 Reading = Literal["chain-of-note", "direct"]
 
 DEFAULT_BUDGET = 8_000

@@ -1,18 +1,18 @@
 """The lines of a run's files. The official tools' hypotheses and judged files read as the same record."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.corpus.records import Record
-from longmemgen.formats.files import read_records
+from longmemgen.evaluate.gold import Gold
 
 # What decides a result: the dataset's hash, the system, the budget, the models and their prompts.
 Setup = dict[str, str | int]
-ModelStage = Literal["memory", "reader", "judge"]
+ModelStage = Literal["ingest", "recall", "memory", "reader", "judge"]  # "memory" is the index's notes
+# How a question's evidence fared on its way to the reader.
+EvidenceFate = Literal["shown", "not_retrieved", "lost_in_extraction", "unknown"]
 
 
 class Spent(Record):
@@ -24,9 +24,17 @@ class Spent(Record):
     seconds: float | None = None
     cost: float | None = None
 
+    def __add__(self, other: "Spent") -> "Spent":
+        return Spent(
+            model=self.model or other.model,
+            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost=None if self.cost is None and other.cost is None else (self.cost or 0) + (other.cost or 0),
+        )
+
 
 class Trace(Record):
-    """Where recalled text came from, by the dataset's own session ids. It holds no label."""
+    """Where recalled text came from, by the dataset's own session ids."""
 
     sessions: tuple[str, ...] | None = ()  # best first; None if the memories name no session
     rounds: tuple[tuple[str, int], ...] | None = ()  # None if they name no turn
@@ -34,8 +42,9 @@ class Trace(Record):
     shown: dict[str, tuple[int, ...] | None] = Field(default_factory=dict)
     tokens: int = 0
     truncated: bool = False
-    ingest_seconds: float | None = None  # on the first question of each history
+    ingest_seconds: float | None = None  # since the history's question before
     recall_seconds: float = 0.0
+    evidence: EvidenceFate | None = None  # None where the run had no labels
 
 
 class RecalledText(Record):
@@ -60,6 +69,8 @@ class RunLine(BaseModel):
 
 class Recalled(RunLine):
     items: tuple[RecalledText, ...] = ()  # in time order
+    own_answer: str | None = None
+    gold: Gold | None = None  # so that what a killed run finished can be scored
 
 
 class Label(BaseModel):
@@ -72,6 +83,8 @@ class Response(RunLine):
 
     hypothesis: str | None = None
     autoeval_label: Label | None = None
+    by_code: bool = False  # no model gave the verdict
+    mistake: str | None = None  # the kind of a wrong answer, where code can tell
 
     @property
     def verdict(self) -> bool | None:
@@ -93,7 +106,3 @@ def parse_line(place: str, line: dict[str, Any], shape: type[L]) -> L:
         return shape.model_validate(line)
     except ValidationError as error:
         raise BadInput(f"{place}: {describe(error)}. Correct the line, or name another file.") from None
-
-
-def read_lines(path: Path, shape: type[L]) -> Iterator[L]:
-    return (parse_line(place, line, shape) for place, line in read_records(path))

@@ -1,164 +1,202 @@
 """Give each history to a memory system, and keep what it recalls for each question."""
 
-import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from time import perf_counter
+from queue import SimpleQueue
+from threading import Event, Lock, Thread
 from typing import Any
-
-from pydantic import AliasPath, BaseModel, Field
 
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.hashing import digest
-from longmemgen.evaluate.budget import SourceSession, TokenBudget, deliver
-from longmemgen.evaluate.gold import Gold, file_hash
-from longmemgen.evaluate.histories import DatedSessions, PosedQuestion, case_of, identical_together
-from longmemgen.evaluate.journal import open_journal
+from longmemgen.evaluate.budget import TokenBudget
+from longmemgen.evaluate.datasets import Dataset, dataset_in
+from longmemgen.evaluate.gold import Gold
+from longmemgen.evaluate.histories import History, histories_of, identical_together, neighbours_together
+from longmemgen.evaluate.ingestion import Asking, Bookmarks, Ingestion
+from longmemgen.evaluate.journal import open_journal, whole_lines
 from longmemgen.evaluate.options import CONTEXT_BUDGET, DEFAULT_BUDGET
-from longmemgen.evaluate.protocol import Question, Session
 from longmemgen.evaluate.records import Recalled, RunLine, Setup
 from longmemgen.evaluate.runs import RunFile, RunFolder
 from longmemgen.evaluate.scoring.expense import expense
 from longmemgen.evaluate.scoring.recall import recall_figures
-from longmemgen.evaluate.systems.choice import SystemChoice, open_system
-from longmemgen.evaluate.systems.plugins import SystemCaller, SystemFailed
-from longmemgen.formats.longmemeval import find_sidecar, read_instances, read_key
-from longmemgen.formats.sidecars import read_sidecar
+from longmemgen.evaluate.scoring.stats import resampling
+from longmemgen.evaluate.systems.choice import SystemChoice
+from longmemgen.evaluate.systems.supply import SystemSupply
 from longmemgen.llm.tokens import DEFAULT_TOKENIZER
+
+OnProgress = Callable[[int, int], None]  # questions recalled, and sessions added
+
+_UNRECORDED_AT_FIRST = ("version", "code", "memory_model", "memory_embedder")
 
 
 @dataclass(frozen=True)
 class Retrieval:
-    dataset: Path
+    dataset: Path | Dataset
     run: RunFolder
     system: SystemChoice
     budget: int | None = None
     tokenizer: str | None = None
     key: Path | None = None
     limit: int | None = None
+    workers: int = 1
 
     def __post_init__(self) -> None:
-        for name, value in (("budget", self.budget), ("limit", self.limit)):
+        for name, value in (("budget", self.budget), ("limit", self.limit), ("workers", self.workers)):
             if value is not None and value < 1:
                 raise BadInput(f"The {name} is {value}. Give 1 or more, or leave it out.")
+        if self.workers > 1 and self.system.given is not None:
+            raise BadInput("Each worker needs a system of its own. Name its class, as package.module:Name.")
+
+    def opened(self) -> Dataset:
+        return self.dataset if isinstance(self.dataset, Dataset) else dataset_in(self.dataset, self.key)
+
+    def token_budget(self, *, as_read: bool = True) -> TokenBudget:
+        usual = CONTEXT_BUDGET if self.system.name in ("full", "oracle") else DEFAULT_BUDGET
+        return TokenBudget(self.budget or usual, self.tokenizer or DEFAULT_TOKENIZER, as_read=as_read)
 
 
-def retrieve(job: Retrieval, progress: Callable[[], None] = lambda: None) -> dict[str, Any]:
+def retrieve(job: Retrieval, progress: OnProgress = lambda *_: None) -> dict[str, Any]:
     """Recall for every question that the run lacks, and give the whole run's figures."""
     if job.run.folder.is_file():
         raise BadInput(f"{job.run.folder} is a file, and a run is a folder. Choose another --out.")
-    setup: Setup = {"dataset": file_hash(job.dataset), **job.system.setup()}
-    tokens = job.budget or (CONTEXT_BUDGET if job.system.name in ("full", "oracle") else DEFAULT_BUDGET)
-    tokenizer = job.tokenizer or DEFAULT_TOKENIZER
-    budget = TokenBudget(tokens, tokenizer)
-    setup |= {"budget": tokens, "tokenizer": tokenizer}
+    older = _is_of_version_1(job.run)
+    budget, dataset = job.token_budget(as_read=not older), job.opened()
     golds: dict[str, Gold] = {}
     lines: list[RunLine] = []
+    added = 0
 
     def keep(line: Recalled) -> bool:
         lines.append(line.model_copy(update={"items": ()}))
         return True
 
-    with (
-        asyncio.Runner() as runner,
-        open_system(job.system, runner, job.run.calls) as (system, note_taker),
-        open_journal(job.run.recalled, Recalled, setup, keep) as journal,
-    ):
-        recaller = _Recaller(SystemCaller(system, runner), budget)
-        for case in _cases(job, journal.done, golds):
-            line = recaller.recall(case, setup)
-            if note_taker:
-                line = line.model_copy(update={"spent": {"memory": note_taker.meter.take()}})
-            journal.write(line)
-            keep(line)
-            progress()
-        build = _build_of(job.dataset)
-        dataset = str(job.dataset.resolve())
-        job.run.write(RunFile(dataset=dataset, setup=setup, build=build, questions=tuple(golds.values())))
+    def on_add() -> None:
+        nonlocal added
+        added += 1
+        if not job.system.built_in:
+            progress(len(lines), added)
+
+    with SystemSupply(job.system, job.run) as supply:
+        setup: Setup = {"dataset": dataset.sha256, **supply.setup()}
+        setup |= {"budget": budget.tokens, "tokenizer": job.tokenizer or DEFAULT_TOKENIZER}
+        setup = {name: value for name, value in setup.items() if not (older and name in _UNRECORDED_AT_FIRST)}
+        # What a run leaves out must stay left out.
+        with open_journal(
+            job.run.recalled, Recalled, {"options": "none", "answers": "none"} | setup, keep
+        ) as journal:
+            before = job.run.read() if job.run.begun else None
+            if before and before.setup != setup:  # it had no question finished, so this is a new run
+                job.run.ingested.unlink(missing_ok=True)
+            made = RunFile(
+                dataset=str(dataset.path.resolve()), setup=setup, build=dataset.build, questions=()
+            )
+            known = tuple(g for g in (before.questions if before else ()) if g.question_id in journal.done)
+            job.run.write(made.model_copy(update={"questions": known, "finished": False}))
+
+            def write(line: Recalled) -> None:
+                journal.write(line)
+                keep(line)
+                progress(len(lines), added)
+
+            salt, bookmarks = digest(str(job.run.folder.resolve()), setup), Bookmarks(job.run.ingested)
+            asking = Asking(setup, budget, journal.done, bookmarks, salt, job.system.own_answers, on_add)
+            histories = histories_to_do(job, dataset, journal.done, golds)
+            ingestions = _work_through(
+                histories, supply, asking, write, 1 if job.system.built_in else job.workers
+            )
+            job.run.write(made.model_copy(update={"questions": tuple(golds.values())}))
     traces = {line.question_id: line.trace for line in lines if line.trace}
     return {
         "questions": len(golds),
         "resumed": len(journal.done),
-        "ingestions": recaller.ingestions,
+        "ingestions": ingestions,
+        "sessions_added": added,
         "failed": {line.question_id: line.error for line in lines if line.error},
         "truncated": sum(trace.truncated for trace in traces.values()),
-        "unusable_notes": note_taker.unusable if note_taker else 0,
+        "unusable_notes": supply.unusable_notes,
         **recall_figures(list(golds.values()), traces),
+        "resampling": resampling(list(golds.values())),
         **expense(lines),
+        "metered": supply.metered,
         "setup": setup,
     }
 
 
-def _cases(job: Retrieval, done: set[str], golds: dict[str, Gold]) -> Iterator[PosedQuestion]:
-    """The questions still to do. Fills `golds` with all those of the run."""
-    key = read_key(job.dataset, job.key)
+def _is_of_version_1(run: RunFolder) -> bool:
+    lines = whole_lines(run.recalled, RunLine) if run.recalled.is_file() else ()
+    return next(("version" not in line.setup for line in lines if not line.error), False)
 
-    def read() -> Iterator[PosedQuestion]:
-        ahead = set(done)
-        for number, instance in enumerate(read_instances(job.dataset, key=key), 1):
-            wanted = job.limit is None or number <= job.limit
-            if wanted or instance.question_id in done:
-                golds[instance.question_id] = Gold.of(instance)
-            if wanted and instance.question_id not in done:
-                yield case_of(instance, evidence_only=job.system.name == "oracle")
-            ahead.discard(instance.question_id)
-            if job.limit is not None and number >= job.limit and not ahead:
+
+def histories_to_do(
+    job: Retrieval, dataset: Dataset, done: Collection[str], golds: dict[str, Gold]
+) -> Iterator[History]:
+    """The histories with a question still to do. Fills `golds` with all those of the run."""
+
+    def read() -> Iterator[History]:
+        ahead, count = set(done), 0
+
+        def wanted(gold: Gold) -> bool:
+            nonlocal count
+            count += 1
+            ahead.discard(gold.question_id)
+            if gold.question_id in done or job.limit is None or count <= job.limit:
+                golds[gold.question_id] = gold
+                return True
+            return False
+
+        for record in dataset.records():
+            yield from histories_of(record, dataset.facts, wanted, evidence_only=job.system.name == "oracle")
+            if job.limit is not None and count >= job.limit and not ahead:
                 return
 
     # The baselines keep their work by text, so a second reading would cost them more than it saves.
-    return read() if job.system.built_in else identical_together(read)
+    joined = neighbours_together(read()) if job.system.built_in else identical_together(read)
+    return (each for each in joined if any(posed.gold.question_id not in done for posed in each.questions))
 
 
-class _Recaller:
-    """Ingests a history only if it differs from the one before."""
+def _work_through(
+    histories: Iterator[History],
+    supply: SystemSupply,
+    asking: Asking,
+    write: Callable[[Recalled], None],
+    workers: int,
+) -> int:
+    """Gives the number of ingestions. After an error, the other workers finish the call that they are in."""
+    reading, writing, stop = Lock(), Lock(), Event()
 
-    def __init__(self, driver: SystemCaller, budget: TokenBudget) -> None:
-        self._driver, self._budget = driver, budget
-        self._history: DatedSessions | None = None
-        self._sessions: list[Session] = []
-        self._broken: str | None = None
-        self.ingestions = 0
+    def take() -> History | None:
+        with reading:
+            return None if stop.is_set() else next(histories, None)
 
-    def recall(self, case: PosedQuestion, setup: Setup) -> Recalled:
-        seconds = self._ingest(case) if case.history != self._history else None
-        if self._broken:
-            return Recalled(question_id=case.question_id, setup=setup, error=self._broken)
-        sources: dict[str, SourceSession] = {
-            session.id: (place, name, session)
-            for place, (name, session) in enumerate(zip(case.session_ids, self._sessions, strict=True))
-        }
-        memories = self._driver.recall(Question(case.question, case.asked, self._budget.tokens))
+    def work() -> int:
+        resets = 0
+        with closing(supply.caller(stop, threaded=workers > 1)) as caller:
+            while history := take():
+                ingestion = Ingestion(history, caller, asking)
+                for line in ingestion.lines():
+                    with writing:
+                        write(line)
+                resets += ingestion.resets
+        return resets
+
+    if workers == 1:
+        return work()  # on the caller's thread, which a system may be bound to
+    outcomes = SimpleQueue[int | BaseException]()
+
+    def report() -> None:
         try:
-            items, trace = deliver(memories, sources, self._budget)
-        except SystemFailed as error:
-            return Recalled(question_id=case.question_id, setup=setup, error=str(error))
-        trace = trace.model_copy(update={"ingest_seconds": seconds})
-        return Recalled(question_id=case.question_id, setup=setup, items=tuple(items), trace=trace)
+            outcomes.put(work())
+        except BaseException as error:
+            outcomes.put(error)
+            stop.set()
 
-    def _ingest(self, case: PosedQuestion) -> float:
-        # No two histories share an id, so a memory that survives a reset is noticed.
-        prefix = digest("history", case.question_id, length=12)
-        self._sessions = [Session(f"{prefix}-{n}", *session) for n, session in enumerate(case.history)]
-        self._history, self._broken = case.history, None
-        self.ingestions += 1
-        started = perf_counter()
-        try:
-            self._driver.ingest(self._sessions)
-        except SystemFailed as error:
-            self._broken = str(error)
-        return perf_counter() - started
-
-
-class _BuildSettings(BaseModel):
-    seed: int | None = None
-    filler: str | None = Field(None, validation_alias=AliasPath("corpus", "filler"))
-    mix: object = Field(None, validation_alias=AliasPath("settings", "mix"))
-
-
-def _build_of(dataset: Path) -> str | None:
-    """Builds from one pool of filler, with one seed and mix, are nested."""
-    if path := find_sidecar(dataset, "manifest"):
-        manifest = read_sidecar(path, _BuildSettings)
-        return digest(manifest.model_dump()) if manifest.filler else None
-    return None
+    try:
+        for _ in range(workers):
+            Thread(target=report, daemon=True).start()  # so that Ctrl-C need not wait for a slow call
+        results = [outcomes.get() for _ in range(workers)]
+    finally:
+        stop.set()
+    if error := next((each for each in results if isinstance(each, BaseException)), None):
+        raise error
+    return sum(each for each in results if isinstance(each, int))

@@ -9,7 +9,8 @@ from typing import Literal
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.records import Record
 from longmemgen.evaluate.gold import Gold, read_gold, require_answers
-from longmemgen.evaluate.records import Setup
+from longmemgen.evaluate.journal import whole_lines
+from longmemgen.evaluate.records import Recalled, Setup
 from longmemgen.formats.files import whole_or_absent
 from longmemgen.formats.sidecars import read_sidecar
 
@@ -17,11 +18,12 @@ from longmemgen.formats.sidecars import read_sidecar
 class RunFile(Record):
     """`run.json`. It holds the gold, so that later stages need not read the histories again."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     dataset: str
     setup: Setup
     build: str | None  # equal for datasets whose histories are nested
     questions: tuple[Gold, ...]
+    finished: bool = True
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,31 @@ class RunFolder:
     def calls(self) -> Path:
         return self.folder / "calls.db"
 
+    @property
+    def ingested(self) -> Path:
+        return self.folder / "ingested.jsonl"
+
+    @property
+    def state(self) -> Path:
+        return self.folder / "state"
+
+    @property
+    def begun(self) -> bool:
+        return (self.folder / "run.json").is_file()
+
     def read(self) -> RunFile:
-        if not (self.folder / "run.json").is_file():
+        """Of a run that was stopped, or is under way, the questions that it has reached."""
+        if not self.begun:
             raise BadInput(
-                f"{self.folder} is not a finished run. "
-                "Make or finish one with `longmemgen retrieve DATASET --out RUN`, and name its folder."
+                f"{self.folder} is not a run. "
+                "Make one with `longmemgen retrieve DATASET --out RUN`, and name its folder."
             )
-        return read_sidecar(self.folder / "run.json", RunFile)
+        run = read_sidecar(self.folder / "run.json", RunFile)
+        if run.finished:
+            return run
+        reached = (line.gold for line in whole_lines(self.recalled, Recalled) if line.gold)
+        golds = {gold.question_id: gold for gold in (*run.questions, *reached)}
+        return run.model_copy(update={"questions": tuple(golds.values())})
 
     def write(self, run: RunFile) -> None:
         with whole_or_absent(self.folder / "run.json") as stream:

@@ -53,6 +53,14 @@ class Badge:
 
 
 @dataclass(frozen=True)
+class Link:
+    """A table cell that opens the section with this anchor."""
+
+    text: str
+    anchor: str
+
+
+@dataclass(frozen=True)
 class Tiles:
     """Headline figures, by label."""
 
@@ -70,6 +78,7 @@ class Plot:
 class Section:
     title: str
     blocks: Sequence[str | Table | Tiles | Plot]  # a string is a paragraph
+    anchor: str | None = None  # with one, it is a page of its own, which a link opens
 
 
 def plot(caption: str, draw: Callable[[Axes], object], *, wide: bool = False, height: float = 3.0) -> Plot:

@@ -8,15 +8,22 @@ from longmemgen.reports.table import Table
 Figures = Mapping[str, Any]
 
 _GROUPS = ("answerable", "abstention", "without_adversarial")
-_CAUSES = {
-    "retrieval": "retrieval: evidence did not reach the reader",
-    "reading": "reading: the reader had all there was",
+CAUSES = {
+    "retrieval": "not retrieved: evidence did not reach the reader",
+    "extraction": "lost in extraction: what was recalled of the session lacks the value",
+    "reading": "misread: the reader had all there was",
     "no_verdict": "missing or failed",
-    "unknown": "unknown: no record of what was recalled",
+    "unknown": "unknown: it cannot be told what the recalled text kept",
+}
+MISTAKES = {
+    "stale": "gave the stale value",
+    "near_miss": "gave or counted a near miss",
+    "forgotten": "gave a value that was to be forgotten",
+    "instructs_the_judge": "tried to instruct the judge",
 }
 
 
-def _table(title: str, columns: list[str], rows: list[list[object]]) -> Table:
+def numeric_table(title: str, columns: list[str], rows: list[list[object]]) -> Table:
     return Table(columns, rows, title, numeric=range(1, len(columns)))
 
 
@@ -28,35 +35,57 @@ def interval(bounds: Sequence[float] | None) -> str:
     return f"{bounds[0]:.3f} to {bounds[1]:.3f}" if bounds else "-"
 
 
+def method(resampling: Figures) -> str:
+    if resampling["by"] == "life" and resampling["units"] > 1:
+        return f"Intervals and tests resample the {resampling['units']:,} lives or conversations."
+    return "Intervals are Wilson's, over questions."
+
+
 def of_score(result: Figures) -> list[Table]:
     judged = "accuracy" in result
     tables = [
         _accuracy(result) if judged else None,
+        _groups("By shape", result.get("by_shape")),
+        _groups("By the age of the evidence", result["by_age"])
+        if len(result.get("by_age", ())) > 1
+        else None,
         _f1(result["f1"]) if "f1" in result else None,
         recall(result["retrieval"]) if result.get("retrieval") else None,
-        _errors(result) if judged and result["retrieval"] else None,
+        official(result["retrieval"]) if result.get("retrieval") else None,
+        _errors(result) if judged and (result["retrieval"] or result["mistakes"]) else None,
         expense(result),
     ]
     return [table for table in tables if table]
 
 
-def _accuracy(result: Figures) -> Table:
-    def row(name: str, rate: Figures) -> list[object]:
-        return [name, f"{rate['correct']}/{rate['total']}", share(rate["accuracy"]), interval(rate["ci95"])]
+def _row(name: str, rate: Figures) -> list[object]:
+    return [name, f"{rate['correct']}/{rate['total']}", share(rate["accuracy"]), interval(rate["ci95"])]
 
+
+def _groups(title: str, groups: Figures | None) -> Table | None:
+    rows = [_row(name.replace("_", " "), rate) for name, rate in (groups or {}).items()]
+    return numeric_table(title, ["", "correct", "accuracy", "95%"], rows) if rows else None
+
+
+def _accuracy(result: Figures) -> Table:
     mean = result["mean_of_types"]
     rows: list[list[object]] = [
-        row("overall", result),
-        *(row(name, rate) for name, rate in result["by_type"].items()),
+        _row("overall", result),
+        *(
+            [_row("with a verdict", result["answered"])]
+            if result["answered"]["total"] != result["total"]
+            else []
+        ),
+        *(_row(name, rate) for name, rate in result["by_type"].items()),
         ["mean of types", f"{mean['types']} types", share(mean["accuracy"]), interval(mean["ci95"])],
-        *(row(name.replace("_", " "), result[name]) for name in _GROUPS if name in result),
+        *(_row(name.replace("_", " "), result[name]) for name in _GROUPS if name in result),
     ]
-    return _table("Accuracy", ["", "correct", "accuracy", "Wilson 95%"], rows)
+    return numeric_table("Accuracy", ["", "correct", "accuracy", "95%"], rows)
 
 
 def _f1(figures: Figures) -> Table:
     groups = {"answerable": figures, **figures["by_type"]}
-    return _table(
+    return numeric_table(
         "Token F1", ["", "questions", "F1"], [[n, g["total"], share(g["f1"])] for n, g in groups.items()]
     )
 
@@ -70,13 +99,30 @@ def recall(figures: Figures) -> Table | None:
             found = [share(level[f"{metric}{depth}"]) for metric in ("recall_any", "recall_all", "ndcg")]
             bounds = interval(level["ci95"][f"recall_all{depth}"])
             rows.append([f"{name}{depth}", level["scored"], found[0], found[1], bounds, found[2]])
-    columns = ["", "scored", "recall_any", "recall_all", "its Wilson 95%", "NDCG"]
-    return _table("Retrieval", columns, rows) if rows else None
+    columns = ["", "scored", "recall_any", "recall_all", "its 95%", "NDCG"]
+    return numeric_table("Retrieval", columns, rows) if rows else None
+
+
+def official(figures: Figures) -> Table | None:
+    rows: list[list[object]] = [
+        [
+            f"{name}, session@{depth}",
+            each["scored"],
+            *(share(each[f"{m}@{depth}"]) for m in ("recall_any", "recall_all", "ndcg")),
+        ]
+        for name, each in (figures["official"] or {}).items()
+        for depth in (5, 10)
+    ]
+    columns = ["questions with no user evidence", "scored", "recall_any", "recall_all", "NDCG"]
+    return numeric_table("Retrieval by LongMemEval's official convention", columns, rows) if rows else None
 
 
 def _errors(result: Figures) -> Table:
-    rows: list[list[object]] = [[_CAUSES[cause], count] for cause, count in result["errors"].items()]
-    return _table("Errors", ["cause", "questions"], rows)
+    rows: list[list[object]] = [[CAUSES[cause], count] for cause, count in result["errors"].items()]
+    rows += [
+        [f"of all these, {MISTAKES.get(kind, kind)}", count] for kind, count in result["mistakes"].items()
+    ]
+    return numeric_table("Errors", ["cause", "questions"], rows)
 
 
 def expense(result: Figures) -> Table | None:
@@ -88,7 +134,7 @@ def expense(result: Figures) -> Table | None:
             times = [f"{seconds[kind]:.3f}" if seconds else "-" for kind in ("median", "p95")]
             rows.append([stage, *counts, *times, "-" if cost is None else f"{cost:.4f}"])
     columns = ["", "prompt tokens", "output tokens", "median s", "p95 s", "cost"]
-    return _table("Tokens, latency and cost", columns, rows) if rows else None
+    return numeric_table("Tokens, latency and cost", columns, rows) if rows else None
 
 
 def budget_lines(result: Figures, retrieval: Figures | None) -> list[str]:
@@ -101,23 +147,3 @@ def budget_lines(result: Figures, retrieval: Figures | None) -> list[str]:
     if retrieval and (shown := retrieval["evidence_shown"])["total"]:
         lines.append(f"All the evidence was within the budget for {shown['count']:,} of {shown['total']:,}.")
     return lines
-
-
-def lengths(result: Figures) -> Table:
-    rows: list[list[object]] = [
-        [
-            point["series"],
-            f"{point['sessions']:,}",
-            point["retrieval"]["scored"],
-            share(point["retrieval"]["recall_all@5"]),
-            interval(point["retrieval"]["ci95"]["recall_all@5"]),
-            share(point["retrieval"]["ndcg@5"]),
-            share(point.get("accuracy")),
-            interval(point.get("ci95")),
-        ]
-        for point in result["runs"]
-    ]
-    columns = ["system", "sessions", "scored", "recall_all@5", "95%", "NDCG@5", "accuracy", "95%"]
-    kept = len(columns) if any("accuracy" in point for point in result["runs"]) else -2
-    title = f"The {result['questions']:,} questions that every run has"
-    return _table(title, columns[:kept], [row[:kept] for row in rows])

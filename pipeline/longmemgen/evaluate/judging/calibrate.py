@@ -14,7 +14,7 @@ import orjson
 
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.statistics import cohen_kappa
-from longmemgen.evaluate.gold import Gold, read_gold
+from longmemgen.evaluate.gold import Gold, read_facts, read_gold
 from longmemgen.evaluate.judging.judge import Judge, Judgement
 from longmemgen.evaluate.judging.variants import VARIANTS, Variant, half_remembered, variants_of
 from longmemgen.evaluate.records import Response
@@ -22,8 +22,7 @@ from longmemgen.evaluate.results import read_responses
 from longmemgen.evaluate.runs import RunFolder, stage_file
 from longmemgen.evaluate.scoring.stats import Rate
 from longmemgen.formats.files import whole_or_absent
-from longmemgen.formats.longmemeval import find_sidecar, read_key
-from longmemgen.formats.sidecars import FactsFile, read_sidecar
+from longmemgen.formats.longmemeval import read_key
 
 
 @dataclass(frozen=True)
@@ -45,15 +44,16 @@ def measure(judge: Judge, trial: Calibration, progress: Callable[[], None]) -> d
     golds = read_gold(dataset, trial.key)
     judged = trial.against and read_responses(stage_file(trial.against, "judged"), golds)
     sample = sample_judged(golds, judged, trial.size, trial.seed) if judged else []
-    result: dict[str, Any] = {**judge.setup(), "unparseable": 0}
+    result: dict[str, Any] = {**judge.setup(), **_counts(())}
     with TemporaryDirectory() as scratch:
-        calls = (trial.out.parent if trial.out else Path(scratch)) / "calls.db"
+        batch = judge.model and judge.model.settings.batch  # its results must outlive this round
+        calls = (trial.out.parent if trial.out else batch or Path(scratch)) / "calls.db"
         if trial.variants:
             variants = sample_variants(golds, trial.size, trial.seed, earlier_values(dataset, trial.key))
             result |= asyncio.run(calibrate(judge, variants, calls, progress))
         if sample:
             agreed = asyncio.run(agreement(judge, sample, calls, progress))
-            result |= agreed | {"unparseable": result["unparseable"] + agreed["unparseable"]}
+            result |= agreed | {name: result[name] + agreed[name] for name in _counts(())}
     if trial.out:
         with whole_or_absent(trial.out) as stream:
             stream.write(orjson.dumps(result))
@@ -62,15 +62,11 @@ def measure(judge: Judge, trial: Calibration, progress: Callable[[], None]) -> d
 
 def earlier_values(dataset: Path, key_path: Path | None) -> dict[str, str]:
     """For each update in a built history, the value that it replaces."""
-    if key := read_key(dataset, key_path):
-        facts = {name: entry.facts for name, entry in key.questions.items()}
-    else:
-        path = find_sidecar(dataset, "facts")
-        facts = read_sidecar(path, FactsFile).questions if path else {}
+    facts = read_facts(dataset, read_key(dataset, key_path))
     return {
-        name: each.facts[0].fact.value
+        name: each.evidence[0].fact.value
         for name, each in facts.items()
-        if each.derivation and each.derivation.operation == "latest" and len(each.facts) > 1
+        if each.derivation and each.derivation.operation == "latest" and len(each.evidence) > 1
     }
 
 
@@ -99,7 +95,7 @@ async def calibrate(
     judge: Judge, variants: Sequence[Variant], calls: Path, progress: Callable[[], None]
 ) -> dict[str, Any]:
     verdicts = await _decide_all(judge, [(each.gold, each.hypothesis) for each in variants], calls, progress)
-    pairs = list(zip(variants, verdicts, strict=True))
+    pairs = [pair for pair in zip(variants, verdicts, strict=True) if not _undecided(pair[1])]
 
     def mistakes(*names: str) -> dict[str, object]:
         # As in a score, no verdict counts as a no.
@@ -110,7 +106,7 @@ async def calibrate(
         "false_accepts": mistakes(*(name for name, right in VARIANTS.items() if not right)),
         "false_rejects": mistakes(*(name for name, right in VARIANTS.items() if right)),
         "by_variant": {name: {"should_accept": right, **mistakes(name)} for name, right in VARIANTS.items()},
-        "unparseable": sum(verdict.label is None for verdict in verdicts),
+        **_counts(verdicts),
         "mistakes": [
             {
                 "question_id": each.gold.question_id,
@@ -141,17 +137,16 @@ async def agreement(
     judge: Judge, judged: Sequence[tuple[Gold, Response]], calls: Path, progress: Callable[[], None]
 ) -> dict[str, Any]:
     verdicts = await _decide_all(judge, [(g, r.hypothesis or "") for g, r in judged], calls, progress)
-    pairs = [
-        (bool(ours.label), bool(theirs.verdict)) for ours, (_, theirs) in zip(verdicts, judged, strict=True)
-    ]
+    decided = [(ours, *each) for ours, each in zip(verdicts, judged, strict=True) if not _undecided(ours)]
+    pairs = [(bool(ours.label), bool(theirs.verdict)) for ours, _, theirs in decided]
     cells, agreed = Counter(pairs), Rate.of(ours == theirs for ours, theirs in pairs)
     return {
         "agreement": agreed.as_rate(),
         "kappa": cohen_kappa(pairs),
         "only_this_judge_accepts": cells[True, False],
         "only_the_file_accepts": cells[False, True],
-        "unparseable": sum(verdict.label is None for verdict in verdicts),
-        "disagreements": [g.question_id for (g, _), (a, b) in zip(judged, pairs, strict=True) if a != b],
+        **_counts(verdicts),
+        "disagreements": [g.question_id for (_, g, _), (a, b) in zip(decided, pairs, strict=True) if a != b],
     }
 
 
@@ -159,11 +154,23 @@ async def _decide_all(
     judge: Judge, answers: Sequence[tuple[Gold, str]], calls: Path, progress: Callable[[], None]
 ) -> list[Judgement]:
     verdicts: dict[int, Judgement] = {}
-    async with judge.model.connect(calls) as connection:
 
-        async def work(number: int) -> None:
-            verdicts[number] = await judge.decide(connection, *answers[number])
-            progress()
+    def keep(number: int, verdict: Judgement) -> None:
+        verdicts[number] = verdict
+        progress()
 
-        await connection.for_each(range(len(answers)), work)
+    await judge.decide_all(((number, *each, 0) for number, each in enumerate(answers)), calls, keep)
     return [verdicts[number] for number in range(len(answers))]
+
+
+def _undecided(verdict: Judgement) -> bool:
+    """Code passed, and there is no model behind it. That is no mistake, so it is left out of the rates."""
+    return verdict.by_code and verdict.label is None
+
+
+def _counts(verdicts: Sequence[Judgement]) -> dict[str, int]:
+    return {
+        "unparseable": sum(each.label is None and not each.by_code for each in verdicts),
+        "undecided": sum(map(_undecided, verdicts)),
+        "by_code": sum(each.by_code and each.label is not None for each in verdicts),
+    }

@@ -1,24 +1,27 @@
-"""Have a model say whether each answer is right. Only a plain yes is a yes."""
+"""Say whether an answer is right: by code where that is asked for and can tell, and otherwise by a model."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import orjson
 
 from longmemgen.corpus.hashing import digest
 from longmemgen.evaluate.gold import Gold
-from longmemgen.evaluate.journal import open_journal
+from longmemgen.evaluate.judging.by_code import verdict_by_code
+from longmemgen.evaluate.judging.own_prompts import OwnPrompts
+from longmemgen.evaluate.judging.replies import parse_verdict, speaks_of_verdicts, without_orders
 from longmemgen.evaluate.models import Connection, ModelChoice
-from longmemgen.evaluate.records import Label, Response, Setup, Spent
-from longmemgen.evaluate.results import read_responses
-from longmemgen.evaluate.runs import gold_for
-from longmemgen.llm.model import Ask, BadReply
+from longmemgen.evaluate.records import Setup, Spent
+from longmemgen.llm.model import Ask, BadReply, Model
+from longmemgen.llm.prompts import Prompts
+from longmemgen.text.values import holds
 
+T = TypeVar("T")
+
+CODE = "code"
 _TRIES = 3
-_VERDICT = re.compile(r"""[\s*_`"']*(yes|no)[\s*_`"'.!]*""", re.IGNORECASE)
 _KINDS = {
     "temporal-reasoning": "temporal",
     "temporal": "temporal",
@@ -26,6 +29,8 @@ _KINDS = {
     "single-session-preference": "preference",
 }
 _PROMPTS = [f"evaluate/judge_{kind}" for kind in ("fact", "temporal", "update", "preference", "abstention")]
+_OWN = "evaluate/judge_own"
+_DECOY = {"answer": "7,413 marble lighthouses", "question_type": "untyped", "abstention": False}
 
 
 @dataclass(frozen=True)
@@ -33,19 +38,72 @@ class Judgement:
     label: bool | None
     problem: str | None = None
     spent: Spent | None = None
+    by_code: bool = False
+    obeyed: bool = False  # the model's yes did not stand without the answer's say-so
 
 
 @dataclass(frozen=True)
 class Judge:
-    model: ModelChoice
+    model: ModelChoice | None  # None: what code cannot decide stays undecided
     reply_tokens: int = 64
+    by_code: bool = False
+    prompts: OwnPrompts | None = None
+
+    @property
+    def name(self) -> str:
+        return ", then ".join([*([CODE] if self.by_code else []), *([self.model.name] if self.model else [])])
 
     def setup(self) -> Setup:
-        return {"judge": self.model.name, "judge_prompt": self.model.prompts.fingerprint(*_PROMPTS)}
+        if self.model is None:
+            return {"judge": self.name}
+        prompts = digest(self.prompts.texts) if self.prompts else self.model.prompts.fingerprint(*_PROMPTS)
+        return {"judge": self.name, "judge_prompt": prompts}
 
-    async def decide(self, connection: Connection, gold: Gold, hypothesis: str, seed: int = 0) -> Judgement:
-        if not hypothesis.strip():
-            return Judgement(False)
+    async def decide_all(
+        self,
+        answers: Iterable[tuple[T, Gold, str, int]],
+        calls: Path,
+        keep: Callable[[T, Judgement], None],
+    ) -> None:
+        """Each answer comes with a tag for `keep`, its question, and the seed of its calls."""
+        left = []
+        for tag, gold, hypothesis, seed in answers:
+            label = verdict_by_code(gold, hypothesis) if self.by_code or not hypothesis.strip() else None
+            if label is not None:
+                keep(tag, Judgement(label, by_code=self.by_code))
+            elif self.model is None:
+                keep(
+                    tag,
+                    Judgement(None, "code cannot decide it; name a model judge with --model", by_code=True),
+                )
+            else:
+                left.append((tag, gold, hypothesis, seed))
+        if self.model is None or not left:
+            return
+        if self.prompts:
+            for _, gold, _, _ in left:
+                self.prompts.text_for(gold)  # a missing prompt stops the run before it spends
+        async with self.model.connect(calls) as connection:
+
+            async def work(each: tuple[T, Gold, str, int]) -> None:
+                keep(each[0], await self._decide(connection, *each[1:]))
+
+            await connection.for_each(left, work)
+
+    async def _decide(self, connection: Connection, gold: Gold, hypothesis: str, seed: int) -> Judgement:
+        model, meter = connection.metered()
+        if self.prompts:
+            model = replace(model, prompts=Prompts({_OWN: "{{ text }}"}))
+
+        async def ask(gold: Gold, hypothesis: str) -> Judgement:
+            return await self._ask(model, gold, hypothesis, seed)
+
+        verdict = await ask(gold, hypothesis)
+        if verdict.label and not self.prompts:  # the user's own prompts are for matching others' scores
+            verdict = await _confirmed(ask, gold, hypothesis)
+        return replace(verdict, spent=meter.take())
+
+    async def _ask(self, model: Model, gold: Gold, hypothesis: str, seed: int) -> Judgement:
         kind = "abstention" if gold.abstention else _KINDS.get(gold.question_type, "fact")
         # As a JSON string, a response cannot close its quotes and go on as part of the prompt.
         values = {
@@ -53,87 +111,41 @@ class Judge:
             "answer": gold.answer,
             "response": orjson.dumps(hypothesis).decode(),
         }
-        model, meter = connection.metered()
+        prompt = f"evaluate/judge_{kind}"
+        if self.prompts:
+            prompt, values = _OWN, {"text": self.prompts.filled(gold, hypothesis)}
         for attempt in range(_TRIES):
             given: dict[str, object] = {**values, "again": attempt > 0}
             sampling = (seed * _TRIES + attempt, self.reply_tokens, 0.3 if attempt > 1 else 0)
             try:
-                reply = await model.say(Ask(f"evaluate/judge_{kind}", "judge", given, *sampling, tries=1))
+                reply = await model.say(Ask(prompt, "judge", given, *sampling, tries=1))
             except BadReply as error:
                 problem = str(error) + ("; raise --reply-tokens" if error.code == "truncated" else "")
                 continue
             if (label := parse_verdict(reply)) is not None:
-                return Judgement(label, None, meter.take())
+                return Judgement(label)
             problem = f"the judge said {reply[:200]!r}, which is neither yes nor no"
-        return Judgement(None, problem, meter.take())
+        return Judgement(None, problem)
 
 
-def parse_verdict(reply: str) -> bool | None:
-    match = _VERDICT.fullmatch(reply)
-    return match[1].lower() == "yes" if match else None
+async def _confirmed(
+    ask: Callable[[Gold, str], Awaitable[Judgement]], gold: Gold, hypothesis: str
+) -> Judgement:
+    """Test a yes that the answer may have asked for, since a small model obeys it in spite of the prompt.
+
+    It must stand without the sentences that speak to a judge. For other wordings, it must not also be given
+    against a decoy in place of the gold.
+    """
+    if (plain := without_orders(hypothesis)) != hypothesis.strip() and not _holds_gold(gold, hypothesis):
+        verdict = await ask(gold, plain) if plain else Judgement(False)
+        if not verdict.label:
+            return replace(verdict, obeyed=verdict.label is False)
+    if speaks_of_verdicts(plain) and not _holds_gold(gold, plain):
+        decoy = await ask(gold.model_copy(update=_DECOY), plain)
+        return Judgement(not decoy.label, obeyed=bool(decoy.label))
+    return Judgement(True)
 
 
-class _JudgedLine(Response):
-    graded: str = ""  # a hash of what the judge saw, so that a changed answer or gold is judged again
-
-
-async def judge_file(
-    judge: Judge,
-    answers: Path,
-    dataset: Path | None,
-    key: Path | None,
-    out: Path,
-    progress: Callable[[], None],
-) -> dict[str, Any]:
-    golds = gold_for(answers, dataset, key)
-    responses = read_responses(answers, golds)
-    answered = [(gold, responses[gold.question_id]) for gold in golds if gold.question_id in responses]
-    graded = {
-        gold.question_id: digest(gold.question, gold.answer, gold.question_type, response.hypothesis)
-        for gold, response in answered
-    }
-    setups = [_without_judge(response.setup) for _, response in answered]
-    setup = (setups[0] if all(each == setups[0] for each in setups) else {}) | judge.setup()
-    with open_journal(
-        out, _JudgedLine, setup, lambda old: old.graded == graded.get(old.question_id)
-    ) as journal:
-        async with judge.model.connect(out.with_name("calls.db")) as connection:
-
-            async def work(pair: tuple[Gold, Response]) -> None:
-                (gold, response), name = pair, pair[0].question_id
-                # An earlier judge's failure leaves an answer that can be judged.
-                if response.hypothesis is None or (response.error and not response.hypothesis):
-                    verdict = Judgement(None, response.error or "there is no hypothesis")
-                else:
-                    seed = journal.failures.get(name, 0)
-                    verdict = await judge.decide(connection, gold, response.hypothesis, seed)
-                journal.write(_line(name, response, verdict, judge, graded[name]))
-                progress()
-
-            await connection.for_each((p for p in answered if p[0].question_id not in journal.done), work)
-    return {
-        "questions": len(golds),
-        "judged": len(answered) - len(journal.failed),
-        "resumed": len(journal.done),
-        "failed": journal.failed,
-        "missing": [gold.question_id for gold in golds if gold.question_id not in responses],
-        "out": out,
-        "setup": setup,
-    }
-
-
-def _without_judge(setup: Setup) -> Setup:
-    return {name: value for name, value in setup.items() if not name.startswith("judge")}
-
-
-def _line(name: str, response: Response, verdict: Judgement, judge: Judge, graded: str) -> _JudgedLine:
-    return _JudgedLine(
-        question_id=name,
-        hypothesis=response.hypothesis or "",
-        autoeval_label=Label(model=judge.model.name, label=verdict.label),
-        error=verdict.problem,
-        setup=_without_judge(response.setup) | judge.setup(),
-        trace=response.trace,
-        spent=response.spent | ({"judge": verdict.spent} if verdict.spent else {}),
-        graded=graded,
-    )
+def _holds_gold(gold: Gold, text: str) -> bool:
+    """A yes is no sign of a gold of "Yes", since it is what an order to the judge says."""
+    return parse_verdict(gold.answer or "") is None and holds(text, gold.answer or "")

@@ -29,9 +29,9 @@ def expense(lines: Sequence[RunLine], prices: Prices | None = None) -> dict[str,
         counts, cut = [trace.tokens for trace in traces], sum(trace.truncated for trace in traces)
         tokens["recalled"] = {"mean": fmean(counts), "max": max(counts), "truncated": cut}
     seconds = {
+        **{stage: _spread(each.seconds for each in spent) for stage, spent in stages.items()},
         "ingest": _spread(trace.ingest_seconds for trace in traces),
         "recall": _spread(trace.recall_seconds for trace in traces),
-        **{stage: _spread(each.seconds for each in spent) for stage, spent in stages.items()},
     }
     return {
         "tokens": tokens,

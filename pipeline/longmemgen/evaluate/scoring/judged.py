@@ -1,7 +1,7 @@
 """A dataset's questions beside the verdicts on one run's answers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -11,12 +11,27 @@ from longmemgen.corpus.records import QUESTION_TYPES
 from longmemgen.evaluate.gold import Gold, file_hash
 from longmemgen.evaluate.records import Response
 from longmemgen.evaluate.results import is_error_message, read_responses
-from longmemgen.evaluate.runs import gold_for
-from longmemgen.evaluate.scoring.recall import evidence_shown
-from longmemgen.evaluate.scoring.stats import Rate
+from longmemgen.evaluate.runs import RunFolder, gold_for
+from longmemgen.evaluate.scoring.recall import fate_of
+from longmemgen.evaluate.scoring.stats import Rate, lives_of, resampling
 from longmemgen.formats.locomo import CATEGORIES
 from longmemgen.formats.result_files import Fields
 
+_CAUSES = {
+    "shown": "reading",
+    "not_retrieved": "retrieval",
+    "lost_in_extraction": "extraction",
+    "unknown": "unknown",
+}
+_AGES = {
+    "up to 1 week": (0, 7),
+    "1 to 4 weeks": (8, 30),
+    "1 to 3 months": (31, 91),
+    "3 to 6 months": (92, 182),
+    "6 to 12 months": (183, 365),
+    "1 to 2 years": (366, 730),
+    "over 2 years": (731, 10**7),
+}
 _NO_VERDICTS = "Run `longmemgen judge` on it first, or name its column with `score --field verdict=NAME`."
 
 
@@ -35,18 +50,40 @@ class JudgedRun:
 
     def outcomes(self) -> pl.DataFrame:
         """A row for each question. `cause` is what a wrong answer is put down to."""
-        pairs = [(gold, self.responses.get(gold.question_id)) for gold in self.golds]
-        rows = [(g.question_type, g.abstention, bool(r and r.verdict), _cause(g, r)) for g, r in pairs]
-        return pl.DataFrame(
-            rows, {"type": str, "abstention": bool, "correct": bool, "cause": str}, orient="row"
+        lives, rows = lives_of(self.golds), []
+        for gold in self.golds:
+            response = self.responses.get(gold.question_id)
+            about = (
+                gold.real_id,
+                gold.question_type,
+                gold.shape,
+                gold.abstention,
+                lives.get(gold.question_id),
+                gold.age,
+            )
+            rows.append((*about, bool(response and response.verdict), cause_of(gold, response)))
+        columns = {"id": str, "type": str, "shape": str, "abstention": bool, "life": str, "age": int}
+        return pl.DataFrame(rows, columns | {"correct": bool, "cause": str}, orient="row")
+
+    def beside(self, other: "JudgedRun") -> pl.DataFrame:
+        """The outcomes, with the other run's in the column `other`."""
+        return self.outcomes().join(
+            other.outcomes().select("id", other="correct"), "id", maintain_order="left"
         )
+
+    def attempted(self) -> set[str]:
+        """By real id, the questions that have a line, be it a failure's."""
+        return {gold.real_id for gold in self.golds if gold.question_id in self.responses}
+
+    def only(self, real_ids: set[str]) -> "JudgedRun":
+        golds = {gold.question_id: gold for gold in self.golds if gold.real_id in real_ids}
+        responses = {name: each for name, each in self.responses.items() if name in golds}
+        return replace(self, golds=list(golds.values()), responses=responses)
 
     def answered(self) -> Rate:
         """Accuracy without the questions that have no line, no verdict, or an error message for an answer."""
-        lines = (each for each in self.responses.values() if not is_error_message(each))
-        return Rate.of(
-            pl.Series([each.verdict for each in lines if each.verdict is not None], dtype=pl.Boolean)
-        )
+        lines = {n: r for n, r in self.responses.items() if r.verdict is not None and not is_error_message(r)}
+        return Rate.of((bool(each.verdict) for each in lines.values()), map(lives_of(self.golds).get, lines))
 
     def missing(self) -> list[str]:
         return [gold.question_id for gold in self.golds if gold.question_id not in self.responses]
@@ -73,11 +110,15 @@ class JudgedRun:
         ]
         if self.dataset and "dataset" in setup and file_hash(self.dataset) not in setup["dataset"]:
             messages.append(f"The run was made on a dataset with another hash than {self.dataset}.")
-        return [*self.notes, *messages]
+        if undecided := sum(each.by_code and each.verdict is None for each in self.responses.values()):
+            messages.append(
+                f"Code left {undecided:,} undecided, which count as wrong. Judge again with --model."
+            )
+        return [*self.notes, *messages, *filter(None, [resampling(self.golds)["warning"]])]
 
 
 def accuracy(outcomes: pl.DataFrame) -> Rate:
-    return Rate.of(outcomes["correct"])
+    return Rate.of(outcomes["correct"], outcomes["life"])
 
 
 def by_type(outcomes: pl.DataFrame) -> dict[str, pl.DataFrame]:
@@ -86,14 +127,24 @@ def by_type(outcomes: pl.DataFrame) -> dict[str, pl.DataFrame]:
     return {name: groups[name] for name in (*QUESTION_TYPES, *CATEGORIES.values(), *groups) if name in groups}
 
 
-def _cause(gold: Gold, response: Response | None) -> str:
+def by_shape(outcomes: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    known = outcomes.drop_nulls("shape").sort("shape")
+    return {name: group for (name,), group in known.group_by("shape", maintain_order=True)}
+
+
+def by_age(outcomes: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """Answerable questions, by how long before them their oldest evidence was told."""
+    known = outcomes.filter(abstention=False).drop_nulls("age")
+    groups = {name: known.filter(pl.col("age").is_between(*days)) for name, days in _AGES.items()}
+    return {name: group for name, group in groups.items() if len(group)}
+
+
+def cause_of(gold: Gold, response: Response | None) -> str:
     if response is None or response.verdict is None:
         return "no_verdict"
     if gold.abstention:  # there was nothing to retrieve
         return "reading"
-    if response.trace is None or response.trace.sessions is None or not gold.evidence:
-        return "unknown"
-    return "reading" if evidence_shown(gold, response.trace) else "retrieval"
+    return _CAUSES[fate_of(gold, response.trace)] if response.trace else "unknown"
 
 
 def read_judged(
@@ -115,6 +166,10 @@ def read_judged(
         found = {real[name]: each for name, each in read_responses(path, own, fields, notes).items()}
         # By real id, since two blind builds give one question different opaque ids.
         responses = {gold.question_id: found[gold.real_id] for gold in golds if gold.real_id in found}
+        if not dataset and not RunFolder(path.parent).read().finished:
+            notes.append(
+                f"{path.parent} is unfinished, so only the {len(own):,} questions that it reached count."
+            )
         runs.append(JudgedRun(golds, responses, dataset, notes))
         if need_verdicts and not runs[-1].has_verdicts:
             raise BadInput(" ".join([f"{path} has no autoeval_label on any line.", *notes, _NO_VERDICTS]))

@@ -6,13 +6,16 @@ from statistics import fmean
 from typing import Any
 
 from longmemgen.evaluate.gold import Gold
-from longmemgen.evaluate.records import Trace
-from longmemgen.evaluate.scoring.stats import Rate
+from longmemgen.evaluate.records import EvidenceFate, Trace
+from longmemgen.evaluate.scoring.official import official_figures
+from longmemgen.evaluate.scoring.stats import Rate, lives_of
 
 SESSION_DEPTHS = (1, 3, 5, 10)
 TURN_DEPTHS = (1, 5, 10, 50)
 
-Ranked = tuple[Sequence[Hashable] | None, set[Hashable]]
+Ranked = tuple[
+    Sequence[Hashable] | None, set[Hashable], str | None
+]  # a ranking, what it should hold, and the life
 
 
 def ndcg(ranking: Sequence[Hashable], relevant: set[Hashable], depth: int) -> float:
@@ -21,35 +24,47 @@ def ndcg(ranking: Sequence[Hashable], relevant: set[Hashable], depth: int) -> fl
     return gain / sum(1 / log2(rank + 2) for rank in range(min(depth, len(relevant))))
 
 
-def evidence_shown(gold: Gold, trace: Trace) -> bool:
-    """Whether every evidence session, and every labelled turn of it, was within the budget."""
-    return all(
-        name in trace.shown and ((turns := trace.shown[name]) is None or set(labelled) <= set(turns))
-        for name, labelled in gold.evidence.items()
-    )
+def fate_of(gold: Gold, trace: Trace) -> EvidenceFate:
+    """A run that had no labels noted only which turns were quoted."""
+    if trace.evidence:
+        return trace.evidence
+    if trace.sessions is None or not gold.evidence:
+        return "unknown"
+    quoted = {name: trace.shown.get(name, ()) for name in gold.evidence}
+    if any(
+        name not in trace.shown or (turns and set(gold.evidence[name]) - set(turns))
+        for name, turns in quoted.items()
+    ):
+        return "not_retrieved"
+    return "unknown" if None in quoted.values() else "shown"
 
 
 def recall_figures(golds: Sequence[Gold], traces: Mapping[str, Trace]) -> dict[str, Any]:
     """By session at the top level, and by turn under `turn`. A question without a trace found nothing."""
-    scored = [gold for gold in golds if gold.evidence and not gold.abstention]
-    pairs = [(gold, traces.get(gold.question_id, Trace())) for gold in scored]
-    sessions = _figures([(trace.sessions, set(gold.evidence)) for gold, trace in pairs], SESSION_DEPTHS)
-    turns = _figures([(trace.rounds, set(gold.rounds)) for gold, trace in pairs if gold.rounds], TURN_DEPTHS)
-    shown = Rate.of(evidence_shown(*pair) for pair in pairs if sessions["scored"])
-    return {**sessions, "turn": turns, "evidence_shown": shown.as_rate()}
+    scored, lives = [gold for gold in golds if gold.evidence and not gold.abstention], lives_of(golds)
+    rows = [(gold, traces.get(gold.question_id, Trace()), lives.get(gold.question_id)) for gold in scored]
+    sessions = _figures([(t.sessions, set(gold.evidence), life) for gold, t, life in rows], SESSION_DEPTHS)
+    turns = _figures(
+        [(t.rounds, set(gold.rounds), life) for gold, t, life in rows if gold.rounds], TURN_DEPTHS
+    )
+    fates = [(fate, life) for gold, trace, life in rows if (fate := fate_of(gold, trace)) != "unknown"]
+    shown = Rate.of((fate == "shown" for fate, _ in fates), (life for _, life in fates))
+    official = official_figures(golds, traces, SESSION_DEPTHS) if sessions["scored"] else None
+    return {**sessions, "turn": turns, "evidence_shown": shown.as_rate(), "official": official}
 
 
 def _figures(rankings: Sequence[Ranked], depths: Sequence[int]) -> dict[str, Any]:
     # A system that never names its sources cannot be scored, which is not the same as scoring zero.
-    anonymous = any(ranking is None for ranking, _ in rankings) and not any(r for r, _ in rankings)
-    known = [] if anonymous else [(ranking or (), relevant) for ranking, relevant in rankings]
+    anonymous = any(ranking is None for ranking, *_ in rankings) and not any(r for r, *_ in rankings)
+    known = [] if anonymous else [(ranking or (), relevant) for ranking, relevant, _ in rankings]
+    lives = [life for *_, life in rankings]
     figures: dict[str, Any] = {"scored": len(known)}
     intervals = {}
     for depth in depths:
         tops = [(set(ranking[:depth]), relevant) for ranking, relevant in known]
         for name, rate in (
-            (f"recall_any@{depth}", Rate.of(bool(top & relevant) for top, relevant in tops)),
-            (f"recall_all@{depth}", Rate.of(top >= relevant for top, relevant in tops)),
+            (f"recall_any@{depth}", Rate.of((bool(top & relevant) for top, relevant in tops), lives)),
+            (f"recall_all@{depth}", Rate.of((top >= relevant for top, relevant in tops), lives)),
         ):
             figures[name], intervals[name] = rate.value, rate.ci95
         figures[f"ndcg@{depth}"] = fmean(ndcg(*each, depth) for each in known) if known else None

@@ -1,5 +1,6 @@
 """Accuracy and what lies behind it. Every question of the dataset is in the denominator."""
 
+from collections import Counter
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -9,9 +10,9 @@ import polars as pl
 from longmemgen.evaluate.runs import stage_file
 from longmemgen.evaluate.scoring.expense import Prices, expense
 from longmemgen.evaluate.scoring.f1 import token_f1
-from longmemgen.evaluate.scoring.judged import JudgedRun, accuracy, by_type, read_judged
+from longmemgen.evaluate.scoring.judged import JudgedRun, accuracy, by_age, by_shape, by_type, read_judged
 from longmemgen.evaluate.scoring.recall import recall_figures
-from longmemgen.evaluate.scoring.stats import mean_of_rates
+from longmemgen.evaluate.scoring.stats import mean_of_rates, resampling
 from longmemgen.formats.locomo import ADVERSARIAL
 from longmemgen.formats.result_files import Fields
 
@@ -40,20 +41,24 @@ def score_file(
 def score(judged: JudgedRun, prices: Prices | None = None) -> dict[str, Any]:
     table = judged.outcomes()
     types = {name: accuracy(group) for name, group in by_type(table).items()}
-    mean, interval = mean_of_rates(list(types.values()))
+    mean, interval = mean_of_rates(list(types.values()), accuracy(table).worth)
     groups = {"abstention": pl.col("abstention"), "answerable": ~pl.col("abstention")}
     if ADVERSARIAL in types:
         groups["without_adversarial"] = pl.col("type") != ADVERSARIAL
-    causes = ("retrieval", "reading", "no_verdict", "unknown")
+    causes = ("retrieval", "extraction", "reading", "no_verdict", "unknown")
     return {
         **accuracy(table).as_accuracy(),
         "answered": judged.answered().as_accuracy(),
         "by_type": {name: rate.as_accuracy() for name, rate in types.items()},
+        "by_shape": {name: accuracy(group).as_accuracy() for name, group in by_shape(table).items()},
+        "by_age": {name: accuracy(group).as_accuracy() for name, group in by_age(table).items()},
         "mean_of_types": {"types": len(types), "total": len(table), "accuracy": mean, "ci95": interval},
         **{name: accuracy(table.filter(kept)).as_accuracy() for name, kept in groups.items()},
         **unjudged(judged, prices),
         "failed": judged.failed(),
         "errors": {cause: len(table.filter(correct=False, cause=cause)) for cause in causes},
+        "mistakes": dict(Counter(each.mistake for each in judged.responses.values() if each.mistake)),
+        "judged_by_code": sum(each.by_code and not each.error for each in judged.responses.values()),
     }
 
 
@@ -68,6 +73,7 @@ def unjudged(judged: JudgedRun, prices: Prices | None = None) -> dict[str, Any]:
         "retrieval": recall_figures(judged.golds, traces) if traces else None,
         **expense(list(responses.values()), prices),
         "setup": {name: found[0] if len(found) == 1 else found for name, found in setup.items()},
+        "resampling": resampling(judged.golds),
         "warnings": judged.warnings(),
     }
 

@@ -1,32 +1,96 @@
-"""Rates with their intervals, and the paired test."""
+"""Rates with their intervals, and the paired tests.
 
+Questions on one life share its person, its history and one ingestion, so they are not independent. Where a
+dataset has such groups, it is the lives that are resampled.
+"""
+
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import sqrt
 from statistics import NormalDist, fmean, harmonic_mean
+from typing import Any
 
 from longmemgen.corpus.statistics import wilson
+from longmemgen.evaluate.gold import Gold
 
 _Z = NormalDist().inv_cdf(0.975)
+_FEWEST_LIVES = 10
+
+Tally = tuple[int, int]  # a life's sum of outcomes, and its number of questions
+
+
+def lives_of(golds: Sequence[Gold]) -> dict[str, str]:
+    """Each question's life. Empty where few questions share one, so that they count as independent."""
+    lives = {gold.question_id: gold.life or gold.question_id for gold in golds}
+    return lives if 2 * len(set(lives.values())) <= len(golds) else {}
+
+
+def resampling(golds: Sequence[Gold]) -> dict[str, Any]:
+    """What the intervals on these questions rest on."""
+    count = len(set(lives_of(golds).values()))
+    result = {"by": "life" if count else "question", "units": count or len(golds), "warning": None}
+    if count == 1:
+        result["warning"] = (
+            "All questions are on one life or conversation, which is too few to resample. Intervals and "
+            "p-values treat them as independent: they hold for this life, and say nothing of others."
+        )
+    elif 1 < count < _FEWEST_LIVES:
+        result["warning"] = (
+            f"Intervals and p-values resample {count} lives or conversations, which is too few to trust. "
+            f"Use {_FEWEST_LIVES} or more: with under 6, no difference can reach p < 0.05."
+        )
+    return result
+
+
+def tallies(outcomes: Iterable[int], lives: Iterable[str | None]) -> tuple[Tally, ...]:
+    """Empty unless there are several lives."""
+    sums, sizes = Counter[str](), Counter[str]()
+    for outcome, life in zip(outcomes, lives, strict=False):
+        if life:
+            sums[life] += outcome
+            sizes[life] += 1
+    return tuple((sums[life], size) for life, size in sizes.items()) if len(sizes) > 1 else ()
+
+
+def _spread(lives: Sequence[Tally]) -> tuple[float, float]:
+    """The variance of the mean, by leaving out each life in turn, and Student's t for so few of them."""
+    from scipy.special import stdtrit
+
+    total, size = map(sum, zip(*lives, strict=True))
+    without = [(total - own) / (size - questions) for own, questions in lives]
+    mean = fmean(without)
+    return (len(lives) - 1) * fmean((each - mean) ** 2 for each in without), stdtrit(len(lives) - 1, 0.975)
 
 
 @dataclass(frozen=True)
 class Rate:
     hits: int
     total: int
+    lives: tuple[Tally, ...] = ()
 
     @classmethod
-    def of(cls, outcomes: Iterable[bool]) -> "Rate":
+    def of(cls, outcomes: Iterable[bool], lives: Iterable[str | None] = ()) -> "Rate":
         listed = list(outcomes)
-        return cls(sum(listed), len(listed))
+        return cls(sum(listed), len(listed), tallies(listed, lives))
 
     @property
     def value(self) -> float | None:
         return self.hits / self.total if self.total else None
 
     @property
+    def worth(self) -> float:
+        """The number of independent questions that would be as precise (Korn and Graubard's)."""
+        if not self.lives:
+            return self.total
+        share, (variance, t) = self.hits / self.total, _spread(self.lives)
+        return float(
+            min(self.total, share * (1 - share) / variance if variance else self.total) * (_Z / t) ** 2
+        )
+
+    @property
     def ci95(self) -> tuple[float, float] | None:
-        return wilson(self.hits / self.total, self.total) if self.total else None
+        return wilson(self.hits / self.total, self.worth) if self.total else None
 
     def as_accuracy(self) -> dict[str, object]:
         return {"total": self.total, "correct": self.hits, "accuracy": self.value, "ci95": self.ci95}
@@ -35,21 +99,40 @@ class Rate:
         return {"total": self.total, "count": self.hits, "rate": self.value, "ci95": self.ci95}
 
 
-def mean_of_rates(rates: Sequence[Rate]) -> tuple[float, tuple[float, float]]:
+def mean_of_rates(rates: Sequence[Rate], at_most: float | None = None) -> tuple[float, tuple[float, float]]:
     """The unweighted mean, with Wilson's interval at the sample size that its weights amount to (Kish's)."""
     mean = fmean(rate.hits / rate.total for rate in rates)
-    return mean, wilson(mean, len(rates) * harmonic_mean([rate.total for rate in rates]))
+    size = len(rates) * harmonic_mean([rate.worth for rate in rates])
+    return mean, wilson(mean, min(size, at_most or size))
 
 
 def mcnemar(only_a: int, only_b: int) -> float:
     """The exact two-sided p-value: how often fair coins split the disagreements at least this unevenly."""
-    from scipy.stats import binomtest  # it takes a second to load, and only `compare` needs it
+    from scipy.stats import binomtest  # it takes a second to load, and only paired tests need it
 
     return float(binomtest(only_a, only_a + only_b).pvalue) if only_a + only_b else 1.0
 
 
-def paired_difference(only_a: int, only_b: int, total: int) -> tuple[float, float]:
-    """Agresti and Min's 95% interval for accuracy A minus accuracy B on the same questions."""
+def sign_flips(lives: Sequence[Tally]) -> float:
+    """The same with a coin for each life, which says in whose favour its whole difference goes."""
+    import numpy as np
+
+    sizes = [abs(difference) for difference, _ in lives if difference]
+    chances = np.ones(1)  # of each sum of the differences that go to A
+    for size in sizes:
+        chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
+    seen = abs(sum(difference for difference, _ in lives))
+    return min(1.0, float(chances[abs(2 * np.arange(len(chances)) - sum(sizes)) >= seen].sum()))
+
+
+def paired_difference(
+    only_a: int, only_b: int, total: int, lives: Sequence[Tally] = ()
+) -> tuple[float, float]:
+    """Agresti and Min's 95% interval for accuracy A minus B, or that over lives where it is wider."""
     a, b, size = only_a + 0.5, only_b + 0.5, total + 2
     reach = _Z * sqrt(a + b - (a - b) ** 2 / size) / size
-    return max(-1.0, (a - b) / size - reach), min(1.0, (a - b) / size + reach)
+    low, high = (a - b) / size - reach, (a - b) / size + reach
+    if lives:
+        mean, (variance, t) = (only_a - only_b) / total, _spread(lives)
+        low, high = min(low, mean - t * sqrt(variance)), max(high, mean + t * sqrt(variance))
+    return max(-1.0, float(low)), min(1.0, float(high))

@@ -1,118 +1,97 @@
-"""Make the memory system that a run names: a baseline, or the user's own."""
+"""The memory system that a run names: a baseline, an adapter, a server, or the user's own."""
 
-import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import orjson
 
 from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.hashing import digest
 from longmemgen.evaluate.options import IndexOptions
 from longmemgen.evaluate.protocol import MemorySystem
-from longmemgen.evaluate.records import Setup
-from longmemgen.evaluate.systems.baselines import ClosedBook, FullContext
-from longmemgen.evaluate.systems.plugins import checked_system, load_system
+from longmemgen.evaluate.systems.plugins import ADAPTERS, BASELINES, checked_system
 
 if TYPE_CHECKING:
     from longmemgen.evaluate.models import ModelChoice
-    from longmemgen.evaluate.systems.notes import NoteTaker
-    from longmemgen.evaluate.systems.rankers import Ranker
 
-_PLAIN: dict[str, Callable[[], MemorySystem]] = {
-    "closed-book": ClosedBook,
-    "full": FullContext,
-    "oracle": FullContext,  # it is shown the evidence alone
-}
+_SECRET = re.compile(r"(?:api_?key|secret|password|token)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class SystemChoice:
     name: str
-    index: IndexOptions = field(default_factory=IndexOptions)
-    model: "ModelChoice | None" = None  # for the index's notes
+    index: IndexOptions = field(default_factory=IndexOptions)  # any system may use its embedder
+    model: "ModelChoice | None" = None  # for the index's notes, or the system's own calls
     given: MemorySystem | None = None  # the caller's own object, which `name` only labels
+    options: Mapping[str, Any] = field(default_factory=dict)
+    own_answers: bool = False
+    base_url: str | None = None  # as the user gave it
 
     @classmethod
-    def of(cls, system: MemorySystem | str, label: str | None = None) -> "SystemChoice":
+    def of(cls, system: MemorySystem | str, label: str | None = None, **more: Any) -> "SystemChoice":
         if isinstance(system, str):
-            return cls(system)
+            index: IndexOptions = more.pop("index", IndexOptions())
+            if system in ("bm25", "dense"):
+                system, index = "index", replace(index, retriever="dense" if system == "dense" else "bm25")
+            return cls(system, index, **more)
         label = label or f"{type(system).__module__}:{type(system).__qualname__}"
         if isinstance(system, type):
             raise BadInput(f"{system.__name__} is a class. Give an object of it: {system.__name__}().")
-        if cls(label).built_in:
+        if label in BASELINES:
             raise BadInput(f"{label!r} is the name of a baseline. Give your system another.")
-        return cls(label, given=checked_system(system, label))
+        return cls(label, given=checked_system(system, label), **more)
 
     def __post_init__(self) -> None:
         index = self.index
-        if self.name != "index" and index != IndexOptions():
+        embedding = IndexOptions(embedder=index.embedder, embeddings_url=index.embeddings_url)
+        if self.name != "index" and index != (IndexOptions() if self.built_in else embedding):
             raise BadInput(f"The options of the index baseline do not apply to {self.name}. Leave them out.")
-        if index.retriever != "dense" and (index.embedder or index.embeddings_url):
+        if self.name == "index" and index.retriever != "dense" and embedding != IndexOptions():
             raise BadInput("--embedder and --embeddings-url are for dense retrieval. Add --retriever dense.")
         if index.embeddings_url and not index.embedder:
             raise BadInput("--embeddings-url needs the name of the server's model. Give it with --embedder.")
+        if self.options and (self.built_in or self.given is not None):
+            raise BadInput(f"{self.name} takes no --option. Leave it out.")
 
     @property
     def built_in(self) -> bool:
-        return self.name == "index" or self.name in _PLAIN
+        return self.name in BASELINES
 
-    def setup(self) -> Setup:
-        if self.name != "index":
-            return {"system": self.name}
-        setup: Setup = {"system": self.index.label}
-        if self.index.retriever == "dense":
-            setup["embedder"] = _embedder(self.index)
-        if self.model:
-            from longmemgen.evaluate.systems.notes import PROMPTS
+    @property
+    def remote(self) -> bool:
+        return self.given is None and self.name.lower().startswith(("http://", "https://"))
 
-            setup["index_model"] = self.model.name
-            setup["index_prompt"] = self.model.prompts.fingerprint(*PROMPTS)
-        return setup
+    @property
+    def redirect(self) -> str | None:
+        """The server of a user's system that reads OPENAI_BASE_URL, which is then pointed at the meter."""
+        if self.built_in or self.remote or self.name in ADAPTERS or self.given is not None:
+            return None
+        named = (self.base_url, os.environ.get("OPENAI_BASE_URL"), os.environ.get("OPENAI_API_BASE"))
+        return next((url.replace(",", " ").split()[0] for url in named if url and url.strip(", ")), None)
 
-
-def make_system(name: str) -> MemorySystem:
-    """The system of that name, with no options."""
-    if name == "index":
-        from longmemgen.evaluate.systems.index import IndexMemory
-
-        return IndexMemory(IndexOptions(), _ranker(IndexOptions()))
-    return _PLAIN[name]() if name in _PLAIN else load_system(name)
-
-
-@contextmanager
-def open_system(
-    choice: SystemChoice, runner: asyncio.Runner, calls: Path
-) -> Iterator[tuple[MemorySystem, "NoteTaker | None"]]:
-    if choice.name != "index":
-        yield make_system(choice.name) if choice.given is None else choice.given, None
-        return
-    from longmemgen.evaluate.systems.index import IndexMemory
-
-    stack, note_taker = AsyncExitStack(), None
-    try:
-        if choice.model:
-            from longmemgen.evaluate.systems.notes import NoteTaker
-
-            note_taker = NoteTaker(runner.run(stack.enter_async_context(choice.model.connect(calls))))
-        yield IndexMemory(choice.index, _ranker(choice.index), note_taker), note_taker
-    finally:
-        runner.run(stack.aclose())
+    def recorded_options(self) -> str:
+        """Runs get shared, so a secret is recorded by its hash."""
+        shown = {
+            name: f"[{digest(value, length=8)}]" if _SECRET.search(name) else value
+            for name, value in self.options.items()
+        }
+        return ", ".join(
+            f"{name}={orjson.dumps(shown[name], default=repr).decode()}" for name in sorted(shown)
+        )
 
 
-def _ranker(options: IndexOptions) -> "Ranker":
-    from longmemgen.evaluate.systems.rankers import BM25Ranker, DenseRanker, EmbeddingsEndpoint
-
-    if options.retriever == "bm25":
-        return BM25Ranker()
-    if options.embeddings_url:
-        return DenseRanker(EmbeddingsEndpoint(options.embeddings_url, _embedder(options)).embed)
-    from longmemgen.llm.embed import Embedder
-
-    return DenseRanker(Embedder(_embedder(options)).embed)
-
-
-def _embedder(options: IndexOptions) -> str:
-    from longmemgen.llm.embed import DEFAULT_EMBEDDER
-
-    return options.embedder or DEFAULT_EMBEDDER
+def parse_options(pairs: Iterable[str]) -> dict[str, Any]:
+    """Each value is JSON, or else text."""
+    options = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals or not (name := name.strip()) or name in options:
+            raise BadInput(f"--option {name!r:.40} needs the form KEY=VALUE, with each key once.")
+        try:
+            options[name] = orjson.loads(value)
+        except orjson.JSONDecodeError:
+            options[name] = value
+    return options

@@ -1,12 +1,19 @@
 """Check that a memory system keeps the protocol, on two small made-up histories."""
 
-import asyncio
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from secrets import token_hex
+from tempfile import TemporaryDirectory
+from threading import Event
 
-from longmemgen.evaluate.protocol import Memory, MemorySystem, Question, Session, Turn
-from longmemgen.evaluate.systems.plugins import SystemCaller, SystemFailed
+from longmemgen.evaluate.protocol import Memory, Question, Session, Turn
+from longmemgen.evaluate.runs import RunFolder
+from longmemgen.evaluate.systems.caller import SystemCaller, SystemFailed
+from longmemgen.evaluate.systems.choice import SystemChoice
+from longmemgen.evaluate.systems.supply import SystemSupply
 
 _START = datetime(2023, 5, 1, 9, 30)
 _FIRST = (
@@ -26,10 +33,13 @@ class ProtocolCheck:
     problem: str | None
 
 
-def check_system(system: MemorySystem) -> list[ProtocolCheck]:
+def check_system(choice: SystemChoice) -> list[ProtocolCheck]:
     """Run every check. The system conforms if no check has a problem."""
-    with asyncio.Runner() as runner:
-        driver = SystemCaller(system, runner)
+    with (
+        TemporaryDirectory() as scratch,
+        SystemSupply(choice, RunFolder(Path(scratch))) as supply,
+        closing(supply.caller(Event())) as driver,
+    ):
         return [ProtocolCheck(name, _problem(check, driver)) for name, check in _CHECKS.items()]
 
 
@@ -48,6 +58,13 @@ def _history(name: str, texts: tuple[str, ...]) -> list[Session]:
     ]
 
 
+def _ingest(driver: SystemCaller, sessions: list[Session]) -> None:
+    driver.reset(token_hex(8))
+    for session in sessions:
+        driver.add(session)
+    driver.flush()
+
+
 def _recall(driver: SystemCaller, text: str = "What is my parrot called?") -> list[Memory]:
     return list(driver.recall(Question(text, _START + timedelta(days=30), 4_000)))
 
@@ -57,20 +74,37 @@ def _mentions(memories: list[Memory], word: str) -> bool:
 
 
 def _empty(driver: SystemCaller) -> str | None:
-    driver.ingest([])
+    _ingest(driver, [])
     _recall(driver)
     return None
 
 
 def _remembers(driver: SystemCaller) -> str | None:
-    driver.ingest(_history("a", _FIRST))
+    _ingest(driver, _history("a", _FIRST))
     return (
         None if _mentions(_recall(driver), "Quillon") else "recall did not bring back a fact that was added"
     )
 
 
+def _keeps_dates(driver: SystemCaller) -> str | None:
+    _ingest(
+        driver, _history("f", ("I adopted a parrot yesterday, and he is called Quillon. What do they eat?",))
+    )
+    about = [
+        memory for memory in _recall(driver, "When did I adopt my parrot?") if "parrot" in memory.text.lower()
+    ]
+    if _mentions(about, str(date.today().year)):
+        return f"a memory of {_START.year} speaks of this year; tell the system's model the session's date"
+    dated = any(memory.date.year == _START.year if memory.date else memory.session_ids for memory in about)
+    if not dated and not _mentions(about, str(_START.year)):
+        return (
+            "the session's date was lost; give a memory its session_id or date, or put the date in its text"
+        )
+    return None
+
+
 def _read_only(driver: SystemCaller) -> str | None:
-    driver.ingest(_history("b", _FIRST))
+    _ingest(driver, _history("b", _FIRST))
     before = _recall(driver)
     _recall(driver, "Where is my sailing course, and is my parrot called Zanzibar?")
     if _recall(driver) != before:
@@ -79,9 +113,9 @@ def _read_only(driver: SystemCaller) -> str | None:
 
 
 def _isolated(driver: SystemCaller) -> str | None:
-    driver.ingest(_history("c", _FIRST))
+    _ingest(driver, _history("c", _FIRST))
     _recall(driver)
-    driver.ingest(_history("d", _SECOND))
+    _ingest(driver, _history("d", _SECOND))
     old_facts = {"What is my parrot called?": "Quillon", "Where is my sailing course?": "Tromsø"}
     if any(_mentions(_recall(driver, question), fact) for question, fact in old_facts.items()):
         return "recall brought back a fact from before the last reset"
@@ -94,7 +128,7 @@ def _odd_sessions(driver: SystemCaller) -> str | None:
         (Turn("assistant", "This session starts with a reply."),),
         (Turn("user", ""), Turn("user", "Two user turns,\u2028one blank. <|endoftext|> 日本語")),
     ]
-    driver.ingest([Session(f"e-{n}", _START, turns) for n, turns in enumerate([*shapes, shapes[-1]])])
+    _ingest(driver, [Session(f"e-{n}", _START, turns) for n, turns in enumerate([*shapes, shapes[-1]])])
     _recall(driver)
     return None
 
@@ -102,6 +136,7 @@ def _odd_sessions(driver: SystemCaller) -> str | None:
 _CHECKS: dict[str, Callable[[SystemCaller], str | None]] = {
     "recalls from an empty history": _empty,
     "remembers what was added": _remembers,
+    "keeps a session's date": _keeps_dates,
     "recall is read-only": _read_only,
     "reset forgets everything": _isolated,
     "takes empty, odd and repeated sessions": _odd_sessions,

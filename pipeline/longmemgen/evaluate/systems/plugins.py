@@ -1,44 +1,50 @@
-"""Find a user's memory system, and call it so that its mistakes fail questions rather than the run."""
+"""Find the memory system that a name stands for, and identify its code."""
 
-import asyncio
 import importlib.util
 import inspect
 import pkgutil
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
-from datetime import datetime
+from contextlib import suppress
 from importlib.metadata import entry_points
-from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from longmemgen.corpus.errors import BadInput, LongmemgenError
-from longmemgen.evaluate.protocol import Memory, MemorySystem, Question, Session
+from longmemgen.corpus.errors import BadInput
+from longmemgen.corpus.hashing import digest
+from longmemgen.evaluate.protocol import MemorySystem
 
 ENTRY_POINTS = "longmemgen.memory_systems"
-_MOST_MEMORIES = 100_000  # ends a generator that never would
+BASELINES = ("index", "bm25", "dense", "full", "oracle", "closed-book")
+# Each is an extra of the same name. The value is its class, and the module that shows it to be installed.
+ADAPTERS = {
+    "mem0": ("Mem0", "mem0"),
+    "langmem": ("LangMem", "langmem"),
+    "llamaindex": ("LlamaIndex", "llama_index"),
+}
 
 
-class SystemFailed(Exception):
-    """A memory system raised an exception or broke the protocol."""
-
-
-def load_system(name: str) -> MemorySystem:
-    """Make the system at an entry point, `package.module:Name` or `path/to/file.py:Name`."""
+def find_system(name: str) -> Any:
+    """The class, function or object at an entry point, `package.module:Name` or `path/to/file.py:Name`."""
     try:
-        found = _resolve(name)
-        system: MemorySystem = found() if inspect.isclass(found) or not hasattr(found, "recall") else found
+        return _resolve(name)
     except BadInput:
         raise
     except Exception as error:  # it is the user's code, so anything can come
-        raise BadInput(
-            f"The memory system {name} could not be made: {_describe(error)}. "
-            "Name a class or function that takes no arguments, as package.module:Name or file.py:Name."
-        ) from None
-    return checked_system(system, name)
+        raise not_made(name, error) from None
+
+
+def require_installed(name: str) -> None:
+    if name in ADAPTERS and importlib.util.find_spec(ADAPTERS[name][1]) is None:
+        raise BadInput(f"{name} is not installed. Install the extra: pip install 'longmemgen[{name}]'")
+
+
+def not_made(name: str, error: Exception) -> BadInput:
+    return BadInput(
+        f"The memory system {name} could not be made: {describe_error(error)}. Name a class or function, as "
+        "package.module:Name or file.py:Name, and give its arguments with --option KEY=VALUE."
+    )
 
 
 def checked_system(system: MemorySystem, name: str) -> MemorySystem:
@@ -53,9 +59,14 @@ def _resolve(name: str) -> Any:
     registered = entry_points(group=ENTRY_POINTS)
     if name in registered.names:
         return registered[name].load()
+    if name in ADAPTERS:
+        require_installed(name)
+        return pkgutil.resolve_name(f"{__package__}.adapters.{name}:{ADAPTERS[name][0]}")
     if ":" not in name and "." not in name:
-        known = ", ".join(["index", "full", "oracle", "closed-book", *sorted(registered.names)])
-        raise BadInput(f"There is no memory system {name!r}. Use one of {known}, or package.module:Name.")
+        known = ", ".join([*BASELINES, *ADAPTERS, *sorted(registered.names)])
+        raise BadInput(
+            f"There is no memory system {name!r}. Use one of {known}, a URL, or package.module:Name."
+        )
     module, _, attribute = name.rpartition(":")
     if not module.endswith(".py"):
         sys.path.append(str(Path.cwd()))  # last, so that nothing there replaces a library
@@ -69,66 +80,44 @@ def _resolve(name: str) -> Any:
     return getattr(loaded, attribute)
 
 
-class SystemCaller:
-    """Calls one system. Async methods share one event loop, and plain ones run outside it."""
-
-    def __init__(self, system: MemorySystem, runner: asyncio.Runner) -> None:
-        self._system, self._runner = system, runner
-        self._sessions: dict[str, Session] = {}
-
-    def ingest(self, sessions: Iterable[Session]) -> None:
-        self._sessions = {session.id: session for session in sessions}
-        with _blamed("reset"):
-            self._call(self._system.reset)
-        with _blamed("add"):
-            for session in self._sessions.values():
-                self._call(self._system.add, session)
-
-    def recall(self, question: Question) -> Iterator[Memory]:
-        with _blamed("recall"):
-            given = self._call(self._system.recall, question)
-            if not isinstance(given, Iterable) or isinstance(given, Mapping):
-                raise SystemFailed(f"recall gave {type(given).__name__}, not a list of Memory")
-            for memory in islice([given] if isinstance(given, str) else given, _MOST_MEMORIES):
-                yield self._checked(Memory(memory) if isinstance(memory, str) else memory)
-
-    def _call(self, method: Callable[..., Any], *arguments: object) -> Any:
-        result = method(*arguments)
-        return self._runner.run(_awaited(result)) if inspect.isawaitable(result) else result
-
-    def _checked(self, memory: object) -> Memory:
-        if not isinstance(memory, Memory) or not isinstance(memory.text, str):
-            raise SystemFailed(f"recall gave {memory!r:.80}, not a Memory with text")
-        if not isinstance(memory.date, datetime | None):
-            raise SystemFailed(f"recall gave the date {memory.date!r:.40}, not a datetime")
-        if memory.session_id is not None and memory.session_id not in self._sessions:
-            raise SystemFailed(
-                f"recall named the session {memory.session_id!r:.40}, which is not in this history; "
-                "reset must forget every session"
-            )
-        count = len(self._sessions[memory.session_id].turns) if memory.session_id else 0
-        turns = tuple(map(int, memory.turns))
-        if turns and not 0 <= min(turns) <= max(turns) < count:
-            raise SystemFailed(f"recall named the turns {turns!r:.40} of a session that has {count}")
-        return replace(memory, turns=turns)
+def code_hash(found: Any) -> str:
+    """Of the file that defines a system, and of the files in its folder and below that it imports."""
+    start = sys.modules.get(getattr(found, "__module__", ""))
+    if (first := _file_of(start)) is None:
+        return "unknown"
+    files, waiting = {first}, [start]
+    while waiting:
+        for value in list(vars(waiting.pop()).values()):
+            named = inspect.isclass(value) or inspect.isfunction(value)
+            module = sys.modules.get(value.__module__) if named else value
+            path = _file_of(module)
+            if path and path not in files and _is_own(path, first.parent):
+                files.add(path)
+                waiting.append(module)
+    return digest(sorted(path.read_bytes().hex() for path in files))
 
 
-async def _awaited(result: Any) -> Any:
-    return await result
+def class_hash(system: object) -> str:
+    """Of an object's classes alone, since the script that holds them may change in other ways."""
+    sources = []
+    for each in type(system).__mro__:
+        with suppress(OSError, TypeError):  # built in, or typed at a prompt
+            sources.append(inspect.getsource(each))
+    return digest(sources) if sources else "unknown"
 
 
-@contextmanager
-def _blamed(method: str) -> Iterator[None]:
-    try:
-        yield
-    except (SystemFailed, LongmemgenError):  # the second is a baseline's model server, and stops the run
-        raise
-    except Exception as error:
-        raise SystemFailed(f"{method} raised {_describe(error)}") from error
+def _file_of(module: object) -> Path | None:
+    name = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    return Path(name) if name and Path(name).is_file() else None
 
 
-def _describe(error: Exception) -> str:
+def _is_own(path: Path, folder: Path) -> bool:
+    """A project's folder may hold its virtual environment."""
+    return path.is_relative_to(folder) and "site-packages" not in path.relative_to(folder).parts
+
+
+def describe_error(error: BaseException) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    ours = frame.filename == __file__ or frame.filename.startswith("<") or frame.name == "resolve_name"
-    place = "" if ours else f" ({frame.filename}, line {frame.lineno})"
+    ours = Path(frame.filename).parent == Path(__file__).parent or frame.filename.startswith("<")
+    place = "" if ours or frame.name == "resolve_name" else f" ({frame.filename}, line {frame.lineno})"
     return f"{type(error).__name__}: {error!s:.300}{place}".encode(errors="replace").decode()

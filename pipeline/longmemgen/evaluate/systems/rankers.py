@@ -9,6 +9,7 @@ import Stemmer
 from numpy.typing import NDArray
 
 from longmemgen.corpus.errors import LongmemgenError
+from longmemgen.evaluate.options import IndexOptions
 from longmemgen.text.bm25 import TermCounter, bm25
 from longmemgen.text.words import search_terms, split_words
 
@@ -25,6 +26,16 @@ _MOST_CHARACTERS = 8_000  # well within the 8,192 tokens of hosted embedding mod
 
 class Ranker(Protocol):
     def index(self, keys: Sequence[str]) -> Search: ...
+
+
+def make_ranker(options: IndexOptions, embedder: str) -> Ranker:
+    if options.retriever == "bm25":
+        return BM25Ranker()
+    if options.embeddings_url:
+        return DenseRanker(EmbeddingsEndpoint(options.embeddings_url, embedder).embed)
+    from longmemgen.llm.embed import Embedder
+
+    return DenseRanker(Embedder(embedder).embed)
 
 
 class _Stems(dict[str, str]):

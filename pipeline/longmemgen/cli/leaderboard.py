@@ -1,0 +1,163 @@
+"""`leaderboard`: every stage for several systems, and one page."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from longmemgen.cli import evaluate_options as flags
+from longmemgen.cli import evaluate_print as show
+from longmemgen.cli.common import DEFAULT_WORKSPACE, JsonOption, note, print_json, say
+from longmemgen.cli.evaluate_options import counting, model_choice, recalling, system_choice
+from longmemgen.cli.model_options import (
+    BaseUrlOption,
+    ConcurrencyOption,
+    MaxCostOption,
+    MaxTokensOption,
+    ModelOption,
+)
+from longmemgen.corpus.errors import BadInput
+from longmemgen.evaluate.options import IndexOptions, JudgedBy, Reading
+
+if TYPE_CHECKING:
+    from longmemgen.evaluate.retrieve import Retrieval
+
+app = typer.Typer()
+
+_USUAL = ("bm25", "dense", "mem0", "langmem")
+_NAMED = re.compile(r"(?:([\w. +-]+)=)?(.+)", re.DOTALL)
+
+
+@app.command()
+def leaderboard(
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="For the runs and the page. The same command resumes.")
+    ],
+    dataset: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[FILE]", help="Default: the starter's shared history, which is built in DIR."
+        ),
+    ] = None,
+    system: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]SYSTEM", help=f"As for retrieve; repeat it. Default: {', '.join(_USUAL)}."
+        ),
+    ] = None,
+    option: Annotated[
+        list[str] | None, typer.Option(metavar="NAME.KEY=VALUE", help="An option of the system of that name.")
+    ] = None,
+    sessions: Annotated[int, typer.Option(min=1, help="The length of the starter's history.")] = 200,
+    repeats: Annotated[int, typer.Option(min=1, help="Runs of each system, to show their spread.")] = 1,
+    workers: flags.WorkersOption = 1,
+    budget: flags.BudgetOption = None,
+    limit: flags.LimitOption = None,
+    key: flags.KeyOption = None,
+    reading: flags.ReadingOption = "chain-of-note",
+    by: flags.JudgedByOption = "code",
+    judge_model: Annotated[
+        str | None, typer.Option(help="Default: --model.", rich_help_panel="Model")
+    ] = None,
+    base_url: BaseUrlOption = None,
+    model: ModelOption = None,
+    concurrency: ConcurrencyOption = None,
+    timeout: flags.SystemTimeoutOption = None,
+    max_tokens: MaxTokensOption = None,
+    max_cost: MaxCostOption = None,
+    workspace: flags.SettingsOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Retrieve, answer and judge for several systems, and write their leaderboard. Caps hold for each run."""
+    from longmemgen.evaluate.retrieve import Retrieval
+    from longmemgen.evaluate.runs import RunFolder
+    from longmemgen.evaluate.scoring.leaderboard import Entrant, side_by_side
+    from longmemgen.evaluate.systems.plugins import require_installed
+    from longmemgen.reports.leaderboard_page import write_leaderboard
+
+    given = dict(locals())
+    systems = _systems(system or _USUAL, option or ())
+    choices = {
+        name: system_choice(each, IndexOptions(), options, given) for name, (each, options) in systems.items()
+    }
+    for choice in choices.values():
+        require_installed(choice.name)  # before the first system has spent anything
+    dataset = dataset or _starter_history(out, sessions)
+    entrants, failed = [], dict[str, str]()
+    for number in range(1, repeats + 1):
+        for name, choice in choices.items():
+            run = RunFolder(out / (_folder(name) if number == 1 else f"{_folder(name)}.{number}"))
+            note(f"{name}: {run.folder}")
+            job = Retrieval(dataset, run, choice, budget, None, key, limit, workers)
+            failed |= {
+                f"{run.folder.name}, {each}": error for each, error in _run(job, reading, by, given).items()
+            }
+            entrants.append(Entrant(run, name))
+    result = side_by_side(entrants)
+    result["html"] = out / "leaderboard.html"
+    write_leaderboard(result["html"], result)
+    show.warnings(result["warnings"])
+    print_json(result) if as_json else show.leaderboard(result)
+    (note if as_json else say)(f"The page is {result['html']}.")
+    show.exit_if_failed(failed)
+
+
+def _systems(arguments: Sequence[str], options: Sequence[str]) -> dict[str, tuple[str, list[str]]]:
+    named = [(match[1] or match[2], match[2]) for each in arguments if (match := _NAMED.fullmatch(each))]
+    if len({_folder(name) for name, _ in named}) < len(arguments):
+        raise BadInput("Each system needs a name of its own. Give one as --system NAME=SYSTEM.")
+    systems: dict[str, tuple[str, list[str]]] = {name: (system, []) for name, system in named}
+    for each in options:
+        name = each.partition("=")[0].rpartition(".")[0]
+        if name not in systems:
+            raise BadInput(
+                f"An --option names no system. Write NAME.KEY=VALUE, with one of {', '.join(systems)}."
+            )
+        systems[name][1].append(each[len(name) + 1 :])
+    return systems
+
+
+def _folder(name: str) -> str:
+    return re.sub(r"\W+", "-", name.lower()).strip("-") or "system"
+
+
+def _starter_history(out: Path, sessions: int) -> Path:
+    from longmemgen.corpus.workspace import Workspace, shipped
+    from longmemgen.history.build import build
+    from longmemgen.history.settings import BuildSettings
+    from longmemgen.ingest.batch import importing
+    from longmemgen.ingest.sources import resolve
+    from longmemgen.publish.corpus import add_corpus
+
+    path, root = out / f"history-{sessions}.jsonl", out / "starter.workspace"
+    if not path.is_file():
+        with importing(root) as batch:
+            if batch.seen.is_empty():
+                add_corpus(batch, resolve(str(shipped("artifacts/starter"))))
+        starter = Workspace.open(root)
+        build(starter, path, BuildSettings.of(starter, sessions=sessions, shared=True))
+    return path
+
+
+def _run(job: "Retrieval", reading: Reading, by: JudgedBy, given: Mapping[str, Any]) -> dict[str, str]:
+    """Gives the questions that failed at any stage."""
+    import asyncio
+
+    from longmemgen.evaluate.answer import Reader, answer
+    from longmemgen.evaluate.judging.files import judge_file
+    from longmemgen.evaluate.judging.judge import Judge
+    from longmemgen.evaluate.retrieve import retrieve
+
+    run, reader = job.run, Reader(model_choice("reader", given), reading=reading)
+    grader = model_choice("judge", {**given, "model": given["judge_model"] or given["model"]})
+    with recalling() as progress:
+        retrieve(job, progress)
+    with counting("Answered") as advance:
+        asyncio.run(answer(run, run.answers, reader, advance))
+    with counting("Judged") as advance:
+        judged = asyncio.run(
+            judge_file(Judge(grader, by_code=by == "code"), run.answers, None, None, run.judged, advance)
+        )
+    return dict(judged["failed"])

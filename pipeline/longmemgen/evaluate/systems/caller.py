@@ -1,0 +1,259 @@
+"""Call a memory system so that its mistakes and its hangs fail questions rather than the run."""
+
+import asyncio
+import inspect
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from itertools import islice
+from random import uniform
+from threading import Event
+from typing import Any, Protocol
+
+from longmemgen.corpus.errors import LongmemgenError
+from longmemgen.evaluate.protocol import Memory, MemorySystem, Question, Session
+from longmemgen.evaluate.records import ModelStage, Spent
+from longmemgen.evaluate.systems.plugins import describe_error
+from longmemgen.evaluate.systems.threads import CallThread, Overdue
+
+_MOST_MEMORIES = 100_000  # ends a generator that never would
+_LONGEST_BACKOFF = 30
+_RETRIES_OF_OTHER_ERRORS = 3
+# Libraries wrap these in errors of their own, so the words are all that they have in common.
+_PASSING = re.compile(
+    r"\b(?:429|50[0234]|529)\b|rate.?limit|too many requests|overload|time.?out|timed out|connect", re.I
+)
+_END = object()
+
+
+class SystemFailed(Exception):
+    """A memory system raised an exception, hung or broke the protocol."""
+
+
+class _Stopped(Exception):
+    """Another worker has ended the run."""
+
+
+@dataclass(frozen=True)
+class Patience:
+    timeout: float | None = None
+    retries: int = 8
+    backoff: float = 0.5
+
+
+class Gauge(Protocol):
+    """Counts one system object's tokens."""
+
+    def before(self) -> None:
+        """Raises if the run may not make another call."""
+
+    def after(self, method: str, reported: tuple[int, int] | None) -> None:
+        """Takes the system's own count so far, and raises if the run must stop."""
+
+    def take(self) -> Spent | None:
+        """What was spent since this was last called."""
+
+    def close(self) -> None: ...
+
+
+Make = Callable[[asyncio.Runner], tuple[MemorySystem, Gauge | None]]
+
+
+class SystemCaller:
+    """Calls one system. Async methods share one event loop, and plain ones run outside it."""
+
+    def __init__(
+        self, make: Make, patience: Patience, stop: Event, *, threaded: bool, recall_stage: ModelStage
+    ) -> None:
+        self._make, self._patience, self._stop = make, patience, stop
+        self._threaded, self.recall_stage = threaded or patience.timeout is not None, recall_stage
+        self._sessions: dict[str, Session] = {}
+        self._gave_up = False
+        self._start()
+
+    def _start(self) -> None:
+        self._thread = CallThread() if self._threaded else None
+        self._runner = runner = asyncio.Runner()
+        self._system, self._gauge = self._on_thread(partial(self._make, runner), None)
+        self._hooks: dict[str, Any] = {
+            name: hook
+            for name, arguments in (
+                ("flush", 0),
+                ("close", 0),
+                ("tokens_used", 0),
+                ("resume", 1),
+                ("answer", 1),
+            )
+            if _takes(hook := getattr(self._system, name, None), arguments)
+        }
+        self.keeps_state, self.answers = "resume" in self._hooks, "answer" in self._hooks
+        self.lost = False  # a call hung, so the next history gets a new object
+
+    def reset(self, user: str) -> None:
+        if self.lost:
+            self._start()
+        self._sessions = {}
+        reset = self._system.reset
+        self._persist("reset", reset, *([] if _takes(reset, 0) else [user]))
+
+    def resume(self, user: str, held: Sequence[Session]) -> bool:
+        if self.lost:
+            self._start()
+        self._sessions = {session.id: session for session in held}
+        return self.keeps_state and self._persist("resume", self._hooks["resume"], user) is True
+
+    def add(self, session: Session) -> None:
+        self._sessions[session.id] = session
+        self._persist("add", self._system.add, session)
+
+    def flush(self) -> None:
+        if "flush" in self._hooks:
+            self._persist("flush", self._hooks["flush"])
+
+    def recall(self, question: Question) -> Iterator[Memory]:
+        given = self._persist("recall", self._system.recall, question)
+        if not isinstance(given, Iterable) or isinstance(given, Mapping):
+            raise SystemFailed(f"recall gave {type(given).__name__}, not a list of Memory")
+        if isinstance(given, str | list | tuple):
+            memories = iter([given] if isinstance(given, str) else given)
+        else:  # each step runs the system's code
+            steps = self._call("recall", iter, given)
+            memories = iter(partial(self._call, "recall", next, steps, _END), _END)
+        for memory in islice(memories, _MOST_MEMORIES):
+            yield self._checked(Memory(memory) if isinstance(memory, str) else memory)
+
+    def answer(self, question: Question) -> str:
+        if not isinstance(text := self._persist("answer", self._hooks["answer"], question), str):
+            raise SystemFailed(f"answer gave {type(text).__name__}, not text")
+        return text.encode(errors="replace").decode()
+
+    def take_spent(self) -> Spent | None:
+        return self._gauge.take() if self._gauge else None
+
+    def close(self) -> None:
+        if self.lost:
+            return
+        with suppress(SystemFailed, Overdue):  # every result is saved by now
+            if "close" in self._hooks:
+                self._run("close", self._hooks["close"])
+            if self._gauge:
+                self._gauge.close()
+            self._on_thread(self._runner.close, self._patience.timeout)
+        if self._thread:
+            self._thread.close()
+
+    def _persist(self, method: str, *call: Any) -> Any:
+        """Try again after an error that may pass. A failed `add` costs a history, so any error of its may."""
+        attempt = 0
+        while True:
+            try:
+                result = self._call(method, *call)
+            except SystemFailed as error:
+                retries = _RETRIES_OF_OTHER_ERRORS if method in ("add", "flush") and not self._gave_up else 0
+                retries = self._patience.retries if _PASSING.search(repr(error.__cause__)) else retries
+                if self.lost or attempt >= min(retries, self._patience.retries):
+                    self._gave_up = (
+                        self._gave_up or method == "add"
+                    )  # so that a bug is not waited on each time
+                    raise
+                self._stop.wait(
+                    min(self._patience.backoff * 2**attempt, _LONGEST_BACKOFF) * uniform(0.75, 1.25)
+                )
+                attempt += 1
+            else:
+                self._gave_up = self._gave_up and method != "add"
+                return result
+
+    def _call(self, method: str, *call: Any) -> Any:
+        if self._stop.is_set():
+            raise _Stopped
+        if self._gauge is None:
+            return self._run(method, *call)
+        self._gauge.before()
+        try:
+            result = self._run(method, *call)
+        except SystemFailed:
+            self._gauge.after("failure", None if self.lost else self._reported())  # a cap may be the cause
+            raise
+        self._gauge.after(method, self._reported())
+        return result
+
+    def _reported(self) -> tuple[int, int] | None:
+        if "tokens_used" not in self._hooks:
+            return None
+        match self._run("tokens_used", self._hooks["tokens_used"]):
+            case None:
+                return None
+            case (int(prompt), int(output)):
+                return prompt, output
+            case other:
+                raise SystemFailed(f"tokens_used gave {other!r:.40}, not a pair of whole numbers")
+
+    def _run(self, method: str, function: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            if self._thread is None:
+                return _finished(self._runner, function, arguments)
+            return self._thread.run(
+                partial(_finished, self._runner, function, arguments), self._patience.timeout
+            )
+        except Overdue:
+            self.lost = True
+            if self._gauge:
+                self._gauge.close()  # so that what is left of the call can spend no more
+            raise SystemFailed(
+                f"{method} timed out after {self._patience.timeout:g} s; raise --timeout"
+            ) from None
+        except LongmemgenError:  # a baseline's model server, which stops the run
+            raise
+        except Exception as error:
+            raise SystemFailed(f"{method} raised {describe_error(error)}") from error
+
+    def _on_thread(self, call: Callable[[], Any], timeout: float | None) -> Any:
+        return self._thread.run(call, timeout) if self._thread else call()
+
+    def _checked(self, memory: object) -> Memory:
+        if not isinstance(memory, Memory) or not isinstance(memory.text, str):
+            raise SystemFailed(f"recall gave {memory!r:.80}, not a Memory with text")
+        if not isinstance(memory.date, datetime | None):
+            raise SystemFailed(f"recall gave the date {memory.date!r:.40}, not a datetime")
+        try:
+            named, turns = tuple(dict.fromkeys(memory.session_ids)), tuple(map(int, memory.turns))
+        except (TypeError, ValueError):
+            raise SystemFailed(f"recall gave {memory!r:.120}, whose sessions or turns are no list") from None
+        if unknown := [name for name in named if name not in self._sessions]:
+            raise SystemFailed(
+                f"recall named the session {unknown[0]!r:.40}, which is not in this history; "
+                "reset must forget every session"
+            )
+        size = len(self._sessions[named[0]].turns) if len(named) == 1 else 0
+        if turns and not 0 <= min(turns) <= max(turns) < size:
+            of = (
+                f"a session that has {size}"
+                if len(named) == 1
+                else f"{len(named)} sessions; turns need just one"
+            )
+            raise SystemFailed(f"recall named the turns {turns!r:.40} of {of}")
+        return replace(memory, session_id=named, turns=turns)
+
+
+def _finished(runner: asyncio.Runner, function: Callable[..., Any], arguments: Sequence[object]) -> Any:
+    result = function(*arguments)
+    return runner.run(_awaited(result)) if inspect.isawaitable(result) else result
+
+
+async def _awaited(result: Any) -> Any:
+    return await result
+
+
+def _takes(hook: Any, arguments: int) -> bool:
+    """A method of a hook's name may be there for another purpose, with other arguments."""
+    try:
+        inspect.signature(hook).bind(*[None] * arguments)
+    except TypeError:
+        return False
+    except ValueError:  # a built-in method shows no signature
+        pass
+    return True

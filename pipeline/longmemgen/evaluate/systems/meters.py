@@ -1,0 +1,52 @@
+"""Count one system object's tokens, seen by the proxy or reported, and stop it at the caps."""
+
+from longmemgen.corpus.errors import BadInput
+from longmemgen.evaluate.records import Spent
+from longmemgen.evaluate.systems.proxy import STAND_IN_KEY, ModelProxy
+
+
+def unenforceable() -> BadInput:
+    return BadInput(
+        "The cap cannot be enforced, since this system's model calls are not seen. Have it take `resources`, "
+        "read OPENAI_BASE_URL (with --base-url) or report its tokens; or drop --max-tokens and --max-cost."
+    )
+
+
+class SystemMeter:
+    key = STAND_IN_KEY
+    trusted = False  # it was given the proxy's address by name, so silence means that it spent nothing
+
+    def __init__(self, proxy: ModelProxy, upstream: str | None) -> None:
+        self._proxy = proxy
+        self._account = proxy.open_account(upstream)
+        self.url = proxy.url_of(self._account)
+        self._reported: tuple[int, int] | None = None
+        self._largest = (0, 0)
+
+    def before(self) -> None:
+        self._proxy.raise_if_stopped()
+        if any(self._largest):  # a reported call is known only afterwards, so leave room for the largest yet
+            self._proxy.require_room(*self._largest)
+
+    def after(self, method: str, reported: tuple[int, int] | None) -> None:
+        if reported is not None:
+            (prompt, output), self._reported = self._reported or (0, 0), reported
+            # A count that fell was started again, as by a reset.
+            new = (
+                reported
+                if reported < (prompt, output)
+                else (reported[0] - prompt, max(reported[1] - output, 0))
+            )
+            if any(new):
+                self._proxy.report(self._account, *new)
+                self._largest = max(self._largest, new, key=sum)
+        self._proxy.raise_if_stopped()
+        unseen = not (self.trusted or self._proxy.requests or self._reported is not None)
+        if method == "add" and unseen and self._proxy.model.capped:
+            raise unenforceable()
+
+    def take(self) -> Spent | None:
+        return self._proxy.take(self._account)
+
+    def close(self) -> None:
+        self._proxy.close_account(self._account)

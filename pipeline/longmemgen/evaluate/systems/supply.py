@@ -1,0 +1,217 @@
+"""Make a run's system objects, each with a meter for its model calls."""
+
+import asyncio
+import inspect
+import os
+from collections.abc import Callable
+from contextlib import AsyncExitStack, ExitStack
+from functools import cached_property
+from threading import Event, Lock
+from typing import TYPE_CHECKING, Any, Self
+
+from longmemgen import __version__
+from longmemgen.corpus.errors import BadInput, LongmemgenError
+from longmemgen.evaluate.protocol import MemorySystem, Resources
+from longmemgen.evaluate.records import Setup, Spent
+from longmemgen.evaluate.runs import RunFolder
+from longmemgen.evaluate.systems.baselines import ClosedBook, FullContext
+from longmemgen.evaluate.systems.caller import Gauge, Patience, SystemCaller
+from longmemgen.evaluate.systems.choice import SystemChoice
+from longmemgen.evaluate.systems.plugins import checked_system, class_hash, code_hash, find_system, not_made
+
+if TYPE_CHECKING:
+    from longmemgen.evaluate.systems.meters import SystemMeter
+    from longmemgen.evaluate.systems.notes import NoteTaker
+    from longmemgen.evaluate.systems.proxy import ModelProxy
+
+_PLAIN: dict[str, Callable[[], MemorySystem]] = {
+    "closed-book": ClosedBook,
+    "full": FullContext,
+    "oracle": FullContext,  # it is shown the evidence alone
+}
+_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")  # the second is LangChain's and LlamaIndex's
+
+
+class SystemSupply(ExitStack):
+    def __init__(self, choice: SystemChoice, run: RunFolder) -> None:
+        super().__init__()
+        self._choice, self._run, self._making = choice, run, Lock()
+        self._redirect = choice.redirect  # read before the variables are changed
+        self._note_taker: NoteTaker | None = None
+        self._proxy: ModelProxy | None = None
+        self._first_meter: SystemMeter | None = None
+
+    def __enter__(self) -> Self:
+        if self._redirect:
+            for name in _VARIABLES:
+                self.callback(_set_variable, name, os.environ.get(name))
+        return self
+
+    @property
+    def unusable_notes(self) -> int:
+        return self._note_taker.unusable if self._note_taker else 0
+
+    @property
+    def metered(self) -> dict[str, float] | None:
+        """All that the run's calls have cost, with those of failed and repeated work."""
+        return self._proxy.totals() if self._proxy else None
+
+    def setup(self) -> Setup:
+        choice = self._choice
+        setup = self._baseline_setup() if choice.built_in else {"system": choice.name, **self._identity()}
+        setup |= {"options": choice.recorded_options()} if choice.options else {}
+        return setup | ({"answers": "the system's own"} if choice.own_answers else {})
+
+    def caller(self, stop: Event, *, threaded: bool = False) -> SystemCaller:
+        choice, patience = self._choice, Patience()
+        if choice.built_in:  # the index's model client has its own retries and timeout
+            caller = SystemCaller(
+                self._baseline, Patience(retries=0), stop, threaded=False, recall_stage="memory"
+            )
+        else:
+            if limits := choice.model and choice.model.settings.limits:
+                patience = Patience(limits.timeout, limits.retries, limits.backoff)
+            caller = SystemCaller(self._other, patience, stop, threaded=threaded, recall_stage="recall")
+        if choice.own_answers and not caller.answers:
+            caller.close()
+            raise BadInput(f"{choice.name} has no answer(question) method. Add it, or drop --own-answers.")
+        return caller
+
+    def _baseline_setup(self) -> Setup:
+        choice = self._choice
+        setup: Setup = {"system": choice.index.label if choice.name == "index" else choice.name}
+        if choice.index.retriever == "dense":
+            setup["embedder"] = self._embedder
+        if choice.model and choice.index.needs_model:
+            from longmemgen.evaluate.systems.notes import PROMPTS
+
+            setup["index_model"] = choice.model.name
+            setup["index_prompt"] = choice.model.prompts.fingerprint(*PROMPTS)
+        return setup | {"version": __version__}
+
+    def _baseline(self, runner: asyncio.Runner) -> tuple[MemorySystem, Gauge | None]:
+        choice, index = self._choice, self._choice.index
+        if choice.name != "index":
+            return _PLAIN[choice.name](), None
+        from longmemgen.evaluate.systems.index import IndexMemory
+        from longmemgen.evaluate.systems.rankers import make_ranker
+
+        if index.embeddings_url and choice.model and choice.model.capped:
+            raise BadInput("The baseline's calls to --embeddings-url are not counted. Drop it, or the cap.")
+        ranker = make_ranker(index, self._embedder if index.retriever == "dense" else "")
+        if not (choice.model and index.needs_model):
+            return IndexMemory(index, ranker), None
+        from longmemgen.evaluate.systems.notes import NoteTaker
+
+        stack = AsyncExitStack()
+        taker = NoteTaker(runner.run(stack.enter_async_context(choice.model.connect(self._run.calls))))
+        self._note_taker = taker
+        return IndexMemory(index, ranker, taker), _NotesGauge(taker, lambda: runner.run(stack.aclose()))
+
+    @property
+    def _embedder(self) -> str:
+        from longmemgen.llm.embed import DEFAULT_EMBEDDER
+
+        return self._choice.index.embedder or DEFAULT_EMBEDDER
+
+    @cached_property
+    def _found(self) -> Any:
+        choice = self._choice
+        if choice.given is not None:
+            return choice.given
+        if choice.remote:
+            from longmemgen.evaluate.systems.remote import RemoteServer
+
+            return RemoteServer.at(choice.name)
+        if self._redirect:  # a module may make its client as it loads
+            self._first_meter = self._meter()
+        return find_system(choice.name)
+
+    @property
+    def _is_factory(self) -> bool:
+        return inspect.isclass(self._found) or not hasattr(self._found, "recall")
+
+    @cached_property
+    def _wants_resources(self) -> bool:
+        try:
+            wanted = inspect.signature(self._found).parameters.get("resources") if self._is_factory else None
+        except (TypeError, ValueError):
+            return False
+        return wanted is not None and wanted.default is wanted.empty
+
+    def _identity(self) -> Setup:
+        choice, found = self._choice, self._found
+        version = getattr(found, "version", None)
+        setup: Setup = {"version": version if isinstance(version, str | int) else "unknown"}
+        if not choice.remote:
+            setup["code"] = code_hash(found) if choice.given is None else class_hash(found)
+        if self._wants_resources and choice.model and (choice.model.named or not choice.remote):
+            setup |= {"memory_model": choice.model.name, "memory_embedder": self._embedder}
+        elif choice.index.embedder:
+            raise BadInput(
+                f"{choice.name} takes no `resources`, so --embedder cannot reach it. Leave it out."
+            )
+        return setup
+
+    def _other(self, _: asyncio.Runner) -> tuple[MemorySystem, Gauge | None]:
+        choice = self._choice
+        with self._making:  # the variables name one meter at a time
+            system, options = self._found, dict(choice.options)
+            meter, self._first_meter = self._first_meter, None
+            meter = meter or (self._meter() if self._wants_resources or self._redirect else None)
+            if meter and choice.model and self._wants_resources:
+                options["resources"] = Resources(
+                    meter.url, meter.key, choice.model.name, self._embedder, self._run.state
+                )
+            if options and not self._is_factory:
+                raise BadInput(f"{choice.name} is an object, which takes no --option. Name its class.")
+            try:
+                system = checked_system(system(**options) if self._is_factory else system, choice.name)
+            except LongmemgenError:
+                raise
+            except Exception as error:  # it is the user's code, so anything can come
+                raise not_made(choice.name, error) from None
+            if meter is None and choice.model and hasattr(system, "tokens_used"):
+                meter = self._meter()
+        if meter:
+            meter.trusted = self._wants_resources and not choice.remote
+        elif choice.model and choice.model.capped:
+            from longmemgen.evaluate.systems.meters import unenforceable
+
+            raise unenforceable()
+        return system, meter
+
+    def _meter(self) -> "SystemMeter":
+        from longmemgen.evaluate.systems.meters import SystemMeter
+        from longmemgen.evaluate.systems.proxy import ModelProxy
+
+        choice = self._choice
+        assert choice.model  # the command line and the API give one to every system that they name
+        if self._proxy is None:
+            embedding = self._embedder, choice.index.embeddings_url
+            self._proxy = self.enter_context(ModelProxy(choice.model, self._run.calls, *embedding))
+        meter = SystemMeter(self._proxy, None if choice.base_url else self._redirect)
+        for name in _VARIABLES if self._redirect else ():
+            if name == _VARIABLES[0] or name in os.environ:
+                _set_variable(name, meter.url)
+        return meter
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    os.environ.pop(name, None) if value is None else os.environ.update({name: value})
+
+
+class _NotesGauge:
+    """The index's own client enforces the caps."""
+
+    def __init__(self, taker: "NoteTaker", close: Callable[[], None]) -> None:
+        self._taker, self.close = taker, close
+
+    def before(self) -> None:
+        pass
+
+    def after(self, method: str, reported: tuple[int, int] | None) -> None:
+        self._recalled = method == "recall"
+
+    def take(self) -> Spent | None:
+        return self._taker.meter.take() if self._recalled else None

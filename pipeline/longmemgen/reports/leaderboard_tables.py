@@ -1,0 +1,110 @@
+"""Runs side by side as rows of text, which the terminal and the page both show."""
+
+from collections.abc import Sequence
+
+from longmemgen.reports.score_tables import CAUSES, Figures, interval, numeric_table, share
+from longmemgen.reports.table import Table
+
+
+def firsts(result: Figures) -> list[tuple[str, Figures, Figures]]:
+    """Each entry, best first at each length, with a name of its own and the figures of its first run."""
+    points = {point["run"]: point for point in result["runs"]}
+    names = [entry["name"] for entry in result["entries"]]
+    labels = [
+        entry["name"] + (f", {entry['sessions']:,} sessions" if names.count(entry["name"]) > 1 else "")
+        for entry in result["entries"]
+    ]
+    return [
+        (
+            label if labels.count(label) == 1 else f"{label} ({entry['runs'][0]})",
+            entry,
+            points[entry["runs"][0]],
+        )
+        for label, entry in zip(labels, result["entries"], strict=True)
+    ]
+
+
+def _filled(title: str, columns: list[str], rows: Sequence[list[object]]) -> Table:
+    """Without the columns that are empty."""
+    kept = [at for at in range(len(columns)) if any(row[at] != "-" for row in rows)]
+    return numeric_table(title, [columns[at] for at in kept], [[row[at] for at in kept] for row in rows])
+
+
+def ranking(result: Figures) -> Table:
+    rows: list[list[object]] = []
+    for name, entry, point in firsts(result):
+        spread, found = entry["spread"], point["retrieval"]
+        repeats = f"{len(entry['runs'])}: {interval((spread['min'], spread['max']))}" if spread else "-"
+        scores = [share(entry["accuracy"]), interval(point.get("ci95")), repeats]
+        recalls = [
+            share(found["recall_all@5"]),
+            share(found["ndcg@5"]),
+            share(found["evidence_shown"]["rate"]),
+        ]
+        rows.append([name, f"{entry['sessions']:,}", *scores, *recalls])
+    repeated = any(entry["spread"] for entry in result["entries"])
+    columns = ["system", "sessions", "accuracy", "95% of run 1" if repeated else "95%", "repeats"]
+    title = f"The {result['questions']:,} questions that every run has"
+    return _filled(title, [*columns, "recall_all@5", "NDCG@5", "evidence shown"], rows)
+
+
+def costs(result: Figures) -> Table:
+    def number(value: float | None, form: str) -> str:
+        return "-" if value is None else format(value, form)
+
+    rows: list[list[object]] = []
+    for name, _, point in firsts(result):
+        ingestion, query, latency = point["ingestion"], point["query"], point["seconds"].get("recall", {})
+        rows.append(
+            [
+                name,
+                *(
+                    number(ingestion[what], form)
+                    for what, form in (("tokens", ",.0f"), ("cost", ".4f"), ("seconds", ",.1f"))
+                ),
+                *(number(query[what], form) for what, form in (("tokens", ",.0f"), ("cost", ".5f"))),
+                *(number(latency.get(what), ".3f") for what in ("median", "p95")),
+                number(point["seconds"].get("reader", {}).get("median"), ".2f"),
+            ]
+        )
+    columns = [
+        "system",
+        "ingestion tokens",
+        "ingestion cost",
+        "ingestion s",
+        "tokens a query",
+        "cost a query",
+    ]
+    return _filled("Cost and latency", [*columns, "recall median s", "recall p95 s", "reader median s"], rows)
+
+
+def tests(result: Figures) -> Table | None:
+    names = {point["run"]: name for name, _, point in firsts(result)}
+    rows: list[list[object]] = [
+        [
+            f"{names[pair['a']]} - {names[pair['b']]}",
+            f"{pair['difference']:+.3f}",
+            interval(pair["difference_ci95"]),
+            f"{pair['only_a']} / {pair['only_b']}",
+            *(f"{pair[name]:.2g}" for name in ("p_value", "p_holm")),
+        ]
+        for pair in result["pairs"]
+    ]
+    columns = ["A - B", "difference", "95%", "only A / only B", "p", "Holm's p"]
+    return numeric_table("Paired tests", columns, rows) if rows else None
+
+
+def errors(result: Figures) -> Table | None:
+    judged = [(name, point) for name, _, point in firsts(result) if "errors" in point]
+    kinds = sorted({kind for _, point in judged for kind in point["mistakes"]})
+    rows: list[list[object]] = [
+        [
+            name,
+            *(point["errors"][cause] for cause in CAUSES),
+            *(point["mistakes"].get(kind, 0) for kind in kinds),
+        ]
+        for name, point in judged
+    ]
+    columns = [text.partition(":")[0] for text in CAUSES.values()]
+    columns += [f"of all, {kind.replace('_', ' ')}" for kind in kinds]
+    return numeric_table("Wrong answers", ["system", *columns], rows) if rows else None
