@@ -117,9 +117,7 @@ def main(parts):
             run = pipeline(folder / "lives", 500, 4000, "--lives", 10)
             (short, few), (long, sessions) = (tokens_a_session(folder / each) for each in ("short", "lives"))
             show(f"10 lives, {sessions:,} sessions", run, 0.85)
-            print(
-                f"Tokens a session: {short:,.0f} in a life of {few}, {long:,.0f} in {sessions // 10}"
-            )
+            print(f"Tokens a session: {short:,.0f} in a life of {few}, {long:,.0f} in {sessions // 10}")
             if run.peak > 1000 or long / short > MAX_GROWTH:
                 missed.append("lives in under 1 GB, with flat tokens for each session")
     if missed:

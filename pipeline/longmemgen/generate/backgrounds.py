@@ -13,7 +13,7 @@ from longmemgen.generate.jobs import Drafted, Job, Outcome, token_limit
 from longmemgen.llm.model import Ask, Model
 
 PROMPT = "background"
-_WORDS_IN_A_LIFE = 80  # the profile has said the rest
+WORDS_IN_A_LIFE = 80  # the profile has said the rest
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class BackgroundJob(Job):
 
     def ask(self) -> Ask:
         seed, words = seed_from(self.name), self.settings.background_words
-        words = min(words, _WORDS_IN_A_LIFE) if self.life else words
+        words = min(words, WORDS_IN_A_LIFE) if self.life else words
         values = {
             "attribute": self.attribute,
             "words": words,

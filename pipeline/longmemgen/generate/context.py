@@ -13,6 +13,7 @@ from longmemgen.corpus.ontology import Attribute, Ontology
 from longmemgen.corpus.ready import Case
 from longmemgen.corpus.records import Background, Flag, Rejected
 from longmemgen.corpus.store import Item, Store
+from longmemgen.corpus.store.contents import SECRET_KEY
 from longmemgen.generate import backgrounds
 from longmemgen.generate.backgrounds import BackgroundJob
 from longmemgen.generate.jobs import Drafted, Job, Outcome
@@ -21,7 +22,6 @@ from longmemgen.generate.settings import GenerationSettings
 from longmemgen.llm.prompts import Prompts
 
 STAGES = ("lives", "backgrounds", "questions", "evidence", "verify", "filler", "stand-ins")
-SECRET_KEY = "secret"  # of the store's meta table; it never leaves the workspace
 
 Then = Callable[[Outcome], None]
 

@@ -10,10 +10,11 @@ from math import ceil
 from longmemgen.corpus.lives import Chapter, Life, Thread
 from longmemgen.corpus.ontology import Attribute
 from longmemgen.corpus.ready import Case, cases, life_sessions, planned_sessions
-from longmemgen.corpus.records import Fact, Question, Rejected, Session
+from longmemgen.corpus.records import Fact, Rejected, Session
 from longmemgen.corpus.store import Item
 from longmemgen.generate import chapters, life_jobs, questions, sessions
 from longmemgen.generate.backgrounds import BackgroundJob
+from longmemgen.generate.closest import ClosestSessions
 from longmemgen.generate.context import Context, Then
 from longmemgen.generate.cues import cue, traits
 from longmemgen.generate.evidence_plan import save_session, save_verification, session_job, verify_job
@@ -24,17 +25,14 @@ from longmemgen.generate.questions import TableJob
 from longmemgen.generate.schedule import Schedule, spread
 from longmemgen.generate.scripts import Script
 from longmemgen.generate.session_jobs import EvidenceJob, LifeFillerJob
-from longmemgen.text.values import content_words
 
 MOST_QUESTIONS = 300
-_QUESTIONS_A_CHAPTER = 150
+QUESTIONS_A_CHAPTER = 150
 _DAYS_AN_EVENT = 50
-_CHAT_AREAS = (
-    40  # attributes that the person chats about. No thread is on one, so small talk touches no question.
-)
+# Attributes that the person chats about. No thread is on one, so small talk touches no question.
+CHAT_AREAS = 40
 _AREAS_OFFERED = 3
 _REMEMBERED = 6  # earlier facts that a session is shown, so that its prompt does not grow with the life
-_CLOSEST = 2  # other sessions that the checker reads too, in case one strays
 _TRIES = 3
 
 Steps = Iterator[tuple[Job, Then]]
@@ -48,7 +46,7 @@ class LifePlan:
         self.schedule = Schedule(context.ontology, context.settings.shares, secret, partner=self._friend)
         self.quotas = self.schedule.quotas(questions)
         areas = spread(context.ontology, secret)
-        self._chats = areas[: min(_CHAT_AREAS, ceil(len(areas) / 4))]
+        self._chats = areas[: min(CHAT_AREAS, ceil(len(areas) / 4))]
         near = set().union(*(context.ontology.conflicts(each.path) for each in self._chats))
         self._areas = [each for each in areas if each.path not in near] or areas
         self.unstarted: deque[tuple[Job, Then]] = deque()
@@ -149,7 +147,7 @@ class LifePlan:
         short = self.short()
         if not short or sum(len(line.questions) for line in lines) - wanted >= context.failure_limit(wanted):
             return
-        share = min(1, _QUESTIONS_A_CHAPTER / sum(short.values()))
+        share = min(1, QUESTIONS_A_CHAPTER / sum(short.values()))
         short = {kind: ceil(number * share) for kind, number in short.items()}
         names = (
             f"chapter_{self.schedule.stem('chapter', len(before), attempt)}" for attempt in range(_TRIES)
@@ -248,45 +246,20 @@ class LifePlan:
         self._context.save(job.stage, outcome[0], job.recipe, accept=True)
 
     def _verifications(self, life: Life) -> Steps:
-        context = self._context
-        others = [*life_sessions(self._store, life.id).values(), *self._store.filler(life.id)]
-        said: dict[str, set[str]] = {}
-
-        def closest(question: Question, own: set[str]) -> tuple[Session, ...]:
-            if not said:
-                said.update({item.record.id: content_words(_user_text(item.record)) for item in others})
-            rarity, asked = (
-                Counter(word for words in said.values() for word in words),
-                content_words(question.text),
-            )
-            before = [
-                item.record for item in others if item.state != "rejected" and item.record.id not in own
-            ]
-            before = [each for each in before if each.day and question.asked and each.day < question.asked]
-            # Another fact of the thread could stand in for one that is left out.
-            before = [
-                each
-                for each in before
-                if not {t.fact.kind for t in each.tellings} & {f.kind for f in question.facts}
-            ]
-            return tuple(
-                sorted(
-                    before, key=lambda each: -sum(10**6 // rarity[word] for word in asked & said[each.id])
-                )[:_CLOSEST]
-            )
-
-        for case in list(cases(self._store, life.id)):
-            whole = (
-                case.question.state == "accepted"
-                and not case.missing
-                and all(item.state != "retake" for item in case.evidence)
-            )
-            if whole and verify_job(context, case):
-                job = verify_job(
-                    context, case, closest(case.question.record, {item.record.id for item in case.evidence})
-                )
-                assert job is not None
-                yield job, partial(save_verification, context, job)
+        due = [
+            case
+            for case in cases(self._store, life.id)
+            if case.question.state == "accepted"
+            and not case.missing
+            and all(item.state != "retake" for item in case.evidence)
+            and verify_job(self._context, case)
+        ]
+        if not due:
+            return
+        others = (*life_sessions(self._store, life.id).values(), *self._store.filler(life.id))
+        closest = ClosestSessions(item.record for item in others if item.state != "rejected")
+        for job in filter(None, (verify_job(self._context, case, closest.to(case)) for case in due)):
+            yield job, partial(save_verification, self._context, job)
 
     def _script(self, name: str, life: Life, day: date, facts: list[Fact], threads: list[Thread]) -> Script:
         area = self.schedule.luck(name, "area").choice(self._chats)
@@ -325,7 +298,3 @@ class LifePlan:
 
 def _thread_id(chapter: Chapter, number: int) -> str:
     return f"thread_{chapter.id.removeprefix('chapter_')}_{chapter.number}.{number:03}"
-
-
-def _user_text(session: Session) -> str:
-    return " ".join(turn.content for turn in session.turns if turn.role == "user")

@@ -20,7 +20,7 @@ from longmemgen.llm.model import Ask, BadReply, Model
 
 PROMPTS = ("sessions/whole", "sessions/user", "sessions/reply")
 _TRIES_PER_TURN = 3
-_FRIEND_WORDS = 60
+FRIEND_WORDS = 60
 _SPEAKER_LABEL = re.compile(
     r"^\W*(?:user|assistant|me|you|message|question|mention|reply)\W{0,2}:\W{0,2}?\s*", re.IGNORECASE
 )
@@ -61,7 +61,7 @@ async def write_session(script: Script, settings: GenerationSettings, model: Mod
 
 def reply_words(script: Script, settings: GenerationSettings) -> int:
     return (
-        min(settings.reply_words, _FRIEND_WORDS)
+        min(settings.reply_words, FRIEND_WORDS)
         if script.life and script.life.partner
         else settings.reply_words
     )

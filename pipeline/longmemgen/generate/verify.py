@@ -18,7 +18,7 @@ from longmemgen.shapes.derive import gold_answer, shape_of
 from longmemgen.text.dates import WEEKDAYS, long_day
 
 PROMPTS = ("verify/answer", "verify/compare")
-_MOST_LEFT_OUT = 3
+MOST_LEFT_OUT = 3
 _UNKNOWN = "I do not know."
 
 Chat = tuple[str, Sequence[Turn]]  # when, in words, and what was said
@@ -125,7 +125,7 @@ class VerifyJob(Job):
             return {}
         facts = shape_of(query).needed(FactTable(question.facts, query, question.asked))
         needed = {question.session_id(fact): fact.key for fact in facts}
-        return dict(Random(question.id).sample(sorted(needed.items()), min(len(needed), _MOST_LEFT_OUT)))
+        return dict(Random(question.id).sample(sorted(needed.items()), min(len(needed), MOST_LEFT_OUT)))
 
 
 def _is(name: str, session: Session) -> bool:
