@@ -107,7 +107,8 @@ def test_every_shape_survives_a_round_trip_through_the_editor_and_a_sheet(revise
         assert revise(item.record, editable_fields(item.record)) == item.record
     rows = sheet("--state", "all")
     assert hand_in(rows)["unchanged"] == len(rows)
-    assert len(next(iter(rows.values()))) < 500
+    statements = [name for name in next(iter(rows.values())) if name.endswith("_statement")]
+    assert len(statements) == max(len(item.record.facts) for item in store.questions())
 
 
 @on_shapes
