@@ -23,6 +23,7 @@ _FRIEND_WORDS = 60
 _PROFILE = 350  # tokens, with the events so far
 _FACT = 55  # as a session is told of it
 _MOST_LEFT_OUT = 3
+_MOST_NEAR_MISSES = 4
 _OTHER_SESSIONS = 2  # of a life, that the checker reads too
 _COMPARED = 0.3  # of the checker's answers, code cannot judge this share
 
@@ -82,11 +83,11 @@ class Workload:
         self, share: float, facts: Sequence[Fact], query: Derivation, asked: date | None, twin: bool
     ) -> None:
         """`facts` are the whole table's. The checker reads all sessions, then none, then all but one."""
-        told = [fact for fact in facts if not asked or not fact.told or fact.told < asked] or facts
-        chats = len({fact.session or fact.key for fact in told}) + self._life * _OTHER_SESSIONS
-        testable = query.operation != "absent"
-        needed = FactTable(facts, query, asked).passing if testable else ()
-        left_out = min(_MOST_LEFT_OUT, len({fact.session or fact.key for fact in needed}))
+        table, testable = FactTable(facts, query, asked), query.operation != "absent"
+        chats, needed = (len({f.session or f.key for f in some}) for some in (table.facts, table.passing))
+        if self._life:
+            chats = min(chats, needed + _MOST_NEAR_MISSES) + _OTHER_SESSIONS
+        left_out = testable * min(_MOST_LEFT_OUT, needed)
         calls, trials = 1 + testable + left_out, 1 + twin
         read = (chats + left_out * (chats - 1)) * self._rounds * (self._said + self._reply + 8)
         self._add(
