@@ -16,7 +16,7 @@ from longmemgen.corpus.records import Fact
 from longmemgen.corpus.store.calls import Usage
 from longmemgen.generate import chapters
 from longmemgen.generate.blueprints import Blueprint
-from longmemgen.generate.life_plan import LifePlan
+from longmemgen.generate.life_plan import CHAT_AREAS, QUESTIONS_A_CHAPTER, LifePlan
 from longmemgen.generate.plan import Planner
 from longmemgen.generate.round_trips import round_trips
 from longmemgen.generate.workload import Load, Workload
@@ -24,8 +24,6 @@ from longmemgen.llm.calls import ModelRole
 
 _MOST_PLANNED = 1500  # tables; a larger order is scaled from so many
 _MOST_LIVES = 12
-_QUESTIONS_A_CHAPTER = 150
-_CHAT_AREAS = 40
 _ENOUGH_ITEMS = 3
 # With no pilot, some retries are assumed, and a model may write half or twice what it is asked to.
 _RETRIES, _BLIND_RANGE = 1.2, (0.6, 1.8)
@@ -179,9 +177,9 @@ class _Tally:
     def _rest_of_life(self, share: float, plan: LifePlan, life: Life) -> None:
         before, short = list(self._store.chapters(life.id)), plan.short()
         if not before and (short or plan.fillers > plan.filler_written()):
-            self.left.background(share * min(_CHAT_AREAS, ceil(len(self._context.ontology.attributes) / 4)))
+            self.left.background(share * min(CHAT_AREAS, ceil(len(self._context.ontology.attributes) / 4)))
         while short:
-            part = min(1, _QUESTIONS_A_CHAPTER / sum(short.values()))
+            part = min(1, QUESTIONS_A_CHAPTER / sum(short.values()))
             now = {kind: ceil(number * part) for kind, number in short.items()}
             short = dict(Counter(short) - Counter(now))
             name = f"chapter_{plan.schedule.stem('chapter', len(before), 0)}"

@@ -7,6 +7,7 @@ from datetime import date
 
 from longmemgen.corpus.records import Derivation, Fact
 from longmemgen.generate import backgrounds, life_jobs, questions, session_jobs, sessions, verify
+from longmemgen.generate.closest import CLOSEST
 from longmemgen.generate.settings import GenerationSettings
 from longmemgen.llm.calls import ModelRole
 from longmemgen.shapes import FactTable
@@ -18,13 +19,9 @@ ANSWER, COMPARE = verify.PROMPTS
 
 _TOKENS_A_WORD = 1.35
 _USER_WORDS = 50
-_LIFE_BACKGROUND_WORDS = 80
-_FRIEND_WORDS = 60
 _PROFILE = 350  # tokens, with the events so far
 _FACT = 55  # as a session is told of it
-_MOST_LEFT_OUT = 3
 _MOST_NEAR_MISSES = 4
-_OTHER_SESSIONS = 2  # of a life, that the checker reads too
 _COMPARED = 0.3  # of the checker's answers, code cannot judge this share
 
 
@@ -43,11 +40,11 @@ class Workload:
         self.loads: dict[tuple[ModelRole, str], Load] = defaultdict(Load)
         self._settings, self._life, self._friend = settings, life, friend
         words = settings.background_words
-        self._background = _TOKENS_A_WORD * (min(words, _LIFE_BACKGROUND_WORDS) if life else words)
+        self._background = _TOKENS_A_WORD * (min(words, backgrounds.WORDS_IN_A_LIFE) if life else words)
         self._lengths = range(settings.min_rounds, settings.max_rounds + 1)
         self._rounds = sum(self._lengths) / len(self._lengths)
         self._said = _TOKENS_A_WORD * _USER_WORDS
-        self._reply = _TOKENS_A_WORD * min(settings.reply_words, _FRIEND_WORDS if friend else 10**6)
+        self._reply = _TOKENS_A_WORD * min(settings.reply_words, sessions.FRIEND_WORDS if friend else 10**6)
 
     def person(self, share: float) -> None:
         self._add("background", PERSON, share, 1, 380, 300 + 220 * self._settings.life_years)
@@ -86,8 +83,8 @@ class Workload:
         table, testable = FactTable(facts, query, asked), query.operation != "absent"
         chats, needed = (len({f.session or f.key for f in some}) for some in (table.facts, table.passing))
         if self._life:
-            chats = min(chats, needed + _MOST_NEAR_MISSES) + _OTHER_SESSIONS
-        left_out = testable * min(_MOST_LEFT_OUT, needed)
+            chats = min(chats, needed + _MOST_NEAR_MISSES) + CLOSEST
+        left_out = testable * min(verify.MOST_LEFT_OUT, needed)
         calls, trials = 1 + testable + left_out, 1 + twin
         read = (chats + left_out * (chats - 1)) * self._rounds * (self._said + self._reply + 8)
         self._add(
