@@ -24,6 +24,7 @@ _GOES_ON = re.compile(
     r"\b(?:but|however|though|although|probably|likely|perhaps|maybe|guess|assum\w+)\b", re.I
 )
 _DOUBT = re.compile(r"\b(?:not|no|never|or|but|instead|than|least|most|over|under|each|per)\b|n['’]t\b", re.I)
+_CONCLUDES = re.compile(r"\b(?:answer(?: is\b|:)|therefore,|in conclusion,)", re.IGNORECASE)
 _ORDERED = re.compile(r"\border\b|\bsequence\b|earliest to latest|first to last", re.IGNORECASE)
 _SEPARATOR = re.compile(r"\s*(?:;|,? (?:and )?then |,? and |, |->|→)\s*")
 _NUMERIC_DAY = re.compile(r"\b(\d{4})[-/](\d\d?)[-/](\d\d?)\b")
@@ -39,8 +40,10 @@ def verdict_by_code(gold: Gold, reply: str) -> bool | None:
         own = SHAPES[table.query.operation].accepts(table, reply)
         if own is not None or not gold.abstention:
             return own
-    if gold.question_type == "single-session-preference" or len(reply.split()) > _MOST_WORDS:
+    if gold.question_type == "single-session-preference":
         return None
+    if len(reply.split()) > _MOST_WORDS:
+        return _of_conclusion(gold, reply)
     if gold.abstention:
         return _abstains(reply)
     answers = accepted_answers(gold.answer or "")
@@ -53,6 +56,13 @@ def verdict_by_code(gold: Gold, reply: str) -> bool | None:
         return SHAPES[table.query.operation].accepts(table, reply)
     verdicts = {_gives(gold, answer.strip().rstrip("."), reply) for answer in answers}
     return True if True in verdicts else None if None in verdicts or not verdicts else False
+
+
+def _of_conclusion(gold: Gold, reply: str) -> bool | None:
+    """Only a yes, since the steps to the gold also count as right, and they lie before the conclusion."""
+    *before, last = _CONCLUDES.split(reply.replace("*", ""))
+    short = before and len(last.split()) <= _MOST_WORDS
+    return verdict_by_code(gold, last.strip(" \n:,")) or None if short else None
 
 
 def fact_table(gold: Gold) -> FactTable | None:
