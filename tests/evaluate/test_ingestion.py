@@ -216,6 +216,7 @@ def test_system_may_answer_without_a_reader(run, retrieve, own, tmp_path):
         ("User had a chat.", 1, "extraction"),
         ("Has a cat, Biscuit", 2, "reading"),
         ("Biscuit", 0, "retrieval"),
+        ("My cat is", 1, "retrieval"),
     ],
 )
 def test_wrong_answer_from_notes_is_put_down_to_the_right_step(run, retrieve, tmp_path, note, sources, cause):
@@ -243,6 +244,17 @@ def test_run_refuses_another_option_version_or_code(retrieve, tmp_path):
         assert f"made with {name}" in retrieve(f"{file}:S", *options).err
     file.write_text(source)
     assert retrieve(f"{file}:S", *options).json["resumed"] == 1
+
+
+def test_run_that_recorded_no_version_resumes_and_keeps_its_way_of_counting(retrieve, tmp_path):
+    retrieve(f"{HERE}:Spy", "--limit", 1)
+    (line,) = lines(recalled := tmp_path / "run" / "recalled.jsonl")
+    del line["setup"]["version"], line["setup"]["code"], line["gold"]
+    write_lines(recalled, [line])
+    (tmp_path / "run" / "run.json").unlink()
+    result = retrieve(f"{HERE}:Spy").json
+    assert (result["resumed"], result["questions"], result["setup"]) == (1, 4, line["setup"])
+    assert lines(recalled)[1]["trace"]["tokens"] < line["trace"]["tokens"] / 2
 
 
 @pytest.mark.parametrize("flags", [(), ("--shared",), ("--shared", "--blind"), ("--blind",)])

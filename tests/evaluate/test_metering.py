@@ -122,6 +122,13 @@ def test_wrong_key_stops_the_run_and_is_not_shown(retrieve, monkeypatch):
     )
 
 
+def test_server_that_is_not_there_stops_the_run_at_once(retrieve):
+    with ChatServer(lambda body: "ok") as server:
+        pass
+    result = retrieve(f"{THIS}:Thinks", *on(server))
+    assert result.code == 1 and "cannot be reached" in result.err
+
+
 def test_estimate_extrapolates_from_five_sessions_and_keeps_nothing(retrieve, tmp_path):
     with ChatServer(lambda body: "ok") as server:
         result = retrieve(f"{THIS}:Thinks", *on(server), "--estimate").json

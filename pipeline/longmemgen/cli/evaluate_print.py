@@ -98,7 +98,8 @@ def comparison(result: Figures) -> None:
 
 
 def leaderboard(result: Figures) -> None:
-    _print(*(table(result) for table in (board.ranking, board.tests, board.costs, board.errors)))
+    _print(board.ranking(result), board.tests(result))
+    _print(board.turned(board.costs(result)), board.turned(board.errors(result)))
     say(layout.method(result["resampling"]))
 
 

@@ -84,7 +84,7 @@ class _Ranking:
 class Delivery:
     items: list[RecalledText]  # in time order; undated ones come first, in the system's order
     trace: Trace
-    notes: list[Memory]  # those of the items that quote no turn
+    notes: list[Memory]  # those of the items that are not made of whole turns
     cut_off: list[Memory]  # as far as the ranking was followed
 
 
@@ -133,18 +133,19 @@ def deliver(
 def _quotes(
     shown: Sequence[tuple[str, Memory]], sources: Mapping[str, SourceSession]
 ) -> tuple[dict[str, tuple[int, ...] | None], list[Memory]]:
-    """The turns that the reader gets word for word, by session, and the memories that quote none."""
+    """The turns that the reader gets word for word, by session, and the memories that are not quotes."""
     quoted: dict[str, tuple[int, ...] | None] = {}
     notes = []
     for text, memory in shown:
-        quotes = False
+        copied = 0
         for _, name, session in (sources[each] for each in memory.session_ids):
             said = {n: session.turns[n].content.strip() for n in memory.turns or range(len(session.turns))}
-            if any(words and words in memory.text for words in said.values()):
-                quotes = True
-                if whole := [n for n, words in said.items() if words in text]:
-                    quoted[name] = (*(quoted.get(name) or ()), *whole)
-            else:
+            own = sum(len(words) for words in said.values() if words in memory.text)
+            copied += own
+            if whole := [n for n, words in said.items() if own and words in text]:
+                quoted[name] = (*(quoted.get(name) or ()), *whole)
+            elif not own:
                 quoted.setdefault(name, None)
-        notes += [] if quotes else [replace(memory, text=text)]
+        if 4 * copied < len(memory.text):  # a turn such as "Hi" may be in it by chance
+            notes.append(replace(memory, text=text))
     return quoted, notes

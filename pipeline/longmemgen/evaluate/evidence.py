@@ -45,6 +45,8 @@ def _fate(gold: Gold, name: str, session: Session, delivery: Delivery) -> Eviden
         return "shown"
     if not own:
         return "unknown"  # it may never have been noted, or just not found
+    if all(any(text.strip() in turn.content for turn in session.turns) for text in own):
+        return "not_retrieved"  # they are other passages of the session
     if kept_by([*own, *(memory.text for memory in delivery.cut_off if session.id in memory.session_ids)]):
         return "not_retrieved"
     unrelated = told and len(content_words(told) & content_words(" ".join(own))) < _FEWEST_WORDS

@@ -30,8 +30,17 @@ def _filled(title: str, columns: list[str], rows: Sequence[list[object]]) -> Tab
     return numeric_table(title, [columns[at] for at in kept], [[row[at] for at in kept] for row in rows])
 
 
+def turned(table: Table | None) -> Table | None:
+    """With a column for each system, since a terminal has no room for many long headings."""
+    if table is None:
+        return None
+    heads, *rows = map(list, zip(table.columns, *table.rows, strict=True))
+    return numeric_table(table.title, ["", *map(str, heads[1:])], rows)
+
+
 def ranking(result: Figures) -> Table:
     rows: list[list[object]] = []
+    lengths = {entry["sessions"] for entry in result["entries"]}
     for name, entry, point in firsts(result):
         spread, found = entry["spread"], point["retrieval"]
         repeats = f"{len(entry['runs'])}: {interval((spread['min'], spread['max']))}" if spread else "-"
@@ -41,10 +50,11 @@ def ranking(result: Figures) -> Table:
             share(found["ndcg@5"]),
             share(found["evidence_shown"]["rate"]),
         ]
-        rows.append([name, f"{entry['sessions']:,}", *scores, *recalls])
+        rows.append([name, f"{entry['sessions']:,}" if len(lengths) > 1 else "-", *scores, *recalls])
     repeated = any(entry["spread"] for entry in result["entries"])
     columns = ["system", "sessions", "accuracy", "95% of run 1" if repeated else "95%", "repeats"]
     title = f"The {result['questions']:,} questions that every run has"
+    title += f", at {min(lengths):,} sessions" if len(lengths) == 1 else ""
     return _filled(title, [*columns, "recall_all@5", "NDCG@5", "evidence shown"], rows)
 
 

@@ -7,7 +7,7 @@ from longmemgen.corpus.records import Fact
 from longmemgen.evaluate.gold import Gold
 from longmemgen.evaluate.judging.by_code import fact_table, verdict_by_code
 from longmemgen.shapes import SHAPES, FactTable, NotDerivable
-from longmemgen.text.values import holds
+from longmemgen.text.values import holds, same
 
 
 def mistake_in(gold: Gold, reply: str) -> str | None:
@@ -15,13 +15,14 @@ def mistake_in(gold: Gold, reply: str) -> str | None:
     if (table := fact_table(gold)) is None or gold.facts is None:
         return None
     missed = {each.fact.key for each in gold.facts.near_misses}
+    answers = [at for at, fact in enumerate(table.passing) if same(fact.value, gold.answer or "")]
+    replaced = table.passing[: answers[-1]] if answers and gold.question_type == "knowledge-update" else []
     found = set()
     for fact in (each for each in table.facts if each.act == "tells"):
         status, failures = table.status(fact), table.failures(fact)
-        replaced = gold.question_type == "knowledge-update" and fact in table.passing[:-1]
         if status == "withdrawn":
             kind = "forgotten"
-        elif status == "corrected" or replaced:
+        elif status == "corrected" or fact in replaced:
             kind = "stale"
         elif fact.key in missed:
             kind = "near_miss"

@@ -84,9 +84,8 @@ class Rate:
         if not self.lives:
             return self.total
         share, (variance, t) = self.hits / self.total, _spread(self.lives)
-        return float(
-            min(self.total, share * (1 - share) / variance if variance else self.total) * (_Z / t) ** 2
-        )
+        size = share * (1 - share) / variance if variance else self.total
+        return float(min(self.total, size * (_Z / t) ** 2))
 
     @property
     def ci95(self) -> tuple[float, float] | None:

@@ -22,7 +22,7 @@ from longmemgen.corpus.store.calls import CallCache, StoredCall, Usage, usage
 from longmemgen.evaluate.models import ModelChoice
 from longmemgen.evaluate.records import Spent
 from longmemgen.llm.embed import Embedder
-from longmemgen.llm.faults import CapReached
+from longmemgen.llm.faults import ADVICE, CapReached
 from longmemgen.llm.limits import Pacer, SpendingCap
 
 T = TypeVar("T")
@@ -53,6 +53,7 @@ class ModelProxy:
         self._accounts: dict[str, Account] = {}
         self._stopped: LongmemgenError | None = None
         self._turns, self._counting = count(), Lock()
+        self._reached = False  # after that, a refused connection is an outage, which is waited out
         self.requests = 0
         if self._limits.max_cost is not None and model.served.cost(0, 0) is None:
             raise BadInput(
@@ -169,6 +170,12 @@ class ModelProxy:
             self._stopped = self._stopped or error
             return _refusal(402 if isinstance(error, CapReached) else 400, str(error))
         except (aiohttp.ClientError, TimeoutError) as error:
+            if isinstance(error, aiohttp.ClientConnectorError) and not self._reached:
+                self._stopped = LongmemgenError(
+                    f"The memory system's model server at {error.host}:{error.port} cannot be reached. "
+                    f"{ADVICE['unreachable']}."
+                )
+                return _refusal(400, str(self._stopped))
             return _refusal(
                 502, f"The model server gave no reply ({type(error).__name__}). Check --base-url."
             )
@@ -229,7 +236,7 @@ class ModelProxy:
         async with self._session.request(
             request.method, url, data=raw, headers=headers, allow_redirects=False
         ) as reply:
-            content = await reply.read()
+            content, self._reached = await reply.read(), True
         content = content.replace(key.encode(), b"[key]") if key and reply.status != 200 else content
         if reply.status in _FATAL and model == self.model.name:
             raise LongmemgenError(
