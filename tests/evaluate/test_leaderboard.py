@@ -7,10 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from longmemgen.corpus import workspace
 from longmemgen.evaluate.scoring.stats import Rate, mcnemar, sign_flips
+from longmemgen.publish.corpus import export_corpus
+from longmemgen.reports import score_plots
 from tests.support.chat_server import ChatServer
 from tests.support.evaluation import HERE, life, literal, on, pet, pets, verdicts, write_lines
 from tests.support.instances import chat, write
+from tests.support.lives import make_life
 
 
 @given(st.integers(0, 30), st.integers(0, 30))
@@ -106,9 +110,20 @@ def test_report_ranks_named_runs_with_repeats_and_keeps_each_systems_marker(run,
 
 
 def test_system_keeps_its_colour_where_another_has_no_recall():
-    from longmemgen.reports import score_plots
-
     styles = score_plots.styles_of(["a", "b"])
     point = {"series": "b", "sessions": 5, "accuracy": 0.5, "ci95": (0.4, 0.6)}
     svg = score_plots.against_length([point], score_plots.accuracy, "Accuracy", styles).svg
     assert styles["b"]["color"] in svg and styles["a"]["color"] not in svg
+
+
+def test_leaderboard_with_no_file_builds_the_starters_shared_history(run, tmp_path, monkeypatch):
+    export_corpus(make_life(tmp_path / "w", questions=4, fillers=30, stand_ins=40), tmp_path / "starter")
+    real = workspace.shipped
+    monkeypatch.setattr(
+        workspace, "shipped", lambda name: tmp_path / "starter" if "starter" in name else real(name)
+    )
+    with ChatServer(literal) as server:
+        flags = "--system", "bm25", "--system", "none=closed-book", "--sessions", 40, *on(server), "--json"
+        result = run("leaderboard", "--out", tmp_path / "board", *flags).json
+    assert {entry["name"] for entry in result["entries"]} == {"bm25", "none"} and result["questions"] == 4
+    assert result["resampling"]["units"] == 1 and (tmp_path / "board" / "leaderboard.html").is_file()

@@ -44,7 +44,8 @@ class TokenBudget:
 
     def cut(self, text: str, date: str | None, room: int) -> str:
         """A beginning of `text` that fills, but does not pass, `room` tokens."""
-        ids, kept = self._encode(text).ids, room
+        ids, frame = self._encode(text).ids, self.cost("", date)
+        kept = (room - frame) * len(ids) // max(self.cost(text, date) - frame, 1)  # escapes spread evenly
         while kept > 0:
             start = text[: len(self._loading.result().decode(ids[:kept], skip_special_tokens=False))]
             if (over := self.cost(start, date) - room) <= 0:
