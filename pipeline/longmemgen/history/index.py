@@ -17,9 +17,10 @@ from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.longmemeval_writer import SessionJson
 from longmemgen.history import stored
+from longmemgen.history.form import form_of
 from longmemgen.history.pool import BuildCorpus, ReadyQuestion, load
 from longmemgen.history.settings import BuildDefaults, BuildSettings
-from longmemgen.history.stored import Exclusions, Likeness, ScreenedBatch, TokenCounts, Verdicts
+from longmemgen.history.stored import Exclusions, Forms, Likeness, ScreenedBatch, TokenCounts, Verdicts
 from longmemgen.llm.embed import Embedder
 from longmemgen.llm.tokens import count_tokens
 
@@ -35,6 +36,7 @@ _MakeScreen = Callable[[Sequence[ReadyQuestion]], "Screen"]
 _LIKENESS_RULES = 2
 _SCREEN_RULES = 1
 _REPLY_RULES = 1
+_FORM_RULES = 1
 _BRACKETS = 4  # tokens allowed for the list around a history's sessions
 _CHUNK = 1024
 
@@ -91,6 +93,14 @@ class CorpusIndex:
                 stored.write(path, TokenCounts(counts={name: counts[name] for name in sorted(texts)}))
         totals = {name: _BRACKETS + sum(counts[each] for each in keys) for name, keys in evidence.items()}
         return [counts[name] for name in filler], totals
+
+    def forms(self) -> list[list[int]]:
+        pool = self._pool
+        with self._file(Forms, _FORM_RULES) as (path, known):
+            forms = [known.forms.get(name) or form_of(pool.turns(at)) for at, name in enumerate(pool.digests)]
+            if known.forms.keys() != pool.at.keys():
+                stored.write(path, Forms(forms=dict(zip(pool.digests, forms, strict=True))))
+        return forms
 
     def likeness(self) -> Likeness:
         pool = self._pool
@@ -231,6 +241,7 @@ def export_index(
     index = CorpusIndex(workspace, corpus, progress)
     index.tokens(settings.tokenizer)
     index.likeness()
+    index.forms()
     index.exclusions(settings)
     index.reply_exclusions(settings)
     for path, shape in stored.files_in(workspace.root / "index"):

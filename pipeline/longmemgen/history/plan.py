@@ -108,7 +108,7 @@ def _measure(
     if settings.screen == "model":
         for name, more in index.verdicts(excluded, settings, open_model).items():
             excluded[name].update(more)
-    return Measures(excluded, likeness, *tokens)
+    return Measures(excluded, likeness, *tokens, index.forms() if settings.layout > 1 else [])
 
 
 def _known_conflicts(

@@ -32,6 +32,7 @@ class FillerNeeds:
     links: tuple[int, ...] = ()  # how alike its own sessions are; none for a single one
     sources: frozenset[Source] = frozenset()  # of its own sessions
     near_misses: int = 0  # sessions of its own that count as simulated filler
+    like: tuple[int, ...] = ()  # its own sessions, whose form the filler is to have
     person: int = STRANGER
     day: int | None = None  # of the question; filler that names this day or a later one has no place
     queue: tuple[int, ...] | None = None  # all of its simulated share, where that is settled
@@ -47,6 +48,7 @@ class FillerTable:
     neighbours: list[list[int]]
     likeness: list[list[int]]
     siblings: list[tuple[int, int]]  # the closest, or the session itself, and the likeness to it
+    forms: NDArray[np.int16]  # a row for each measure
     people: NDArray[np.int64]
     not_before: dict[int, int]  # the last day that a session names
 
@@ -121,7 +123,15 @@ def _groups(
     salt: int,
     taken: bytearray,
 ) -> Iterator[int]:
-    shuffled = members[np.argsort(scramble(table.keys[members], salt))]
+    luck, unlike = scramble(table.keys[members], salt), None
+    if needs.like and source in needs.sources:
+        # A session's odds of coming next fall with the square of its distance from the evidence's form.
+        unlike = _unlikeness(table, needs.like)
+        luck = (luck >> np.uint64(24)) * (unlike[members].astype(np.uint64) + np.uint64(1)) ** 2
+        luck = (luck >> np.uint64(20) << np.uint64(24)) | members.astype(
+            np.uint64
+        )  # no ties for a sort to break
+    shuffled = members[np.argsort(luck)]
     links = needs.links[: _LARGEST_GROUP - 1]
     aim, loose = list(links), [link * _LOOSE // 100 for link in links]
     if links and source in needs.sources:
@@ -142,9 +152,17 @@ def _groups(
         taken[seed] = 1
         yield seed
         for target in targets:
-            if (partner := _partner(table, seed, target, taken)) is not None:
+            if (partner := _partner(table, seed, target, taken, unlike)) is not None:
                 taken[partner] = 1
                 yield partner
+
+
+def _unlikeness(table: FillerTable, like: Sequence[int]) -> NDArray[np.int16]:
+    """How far each session's form is from the nearest of these, from 0 to 1000."""
+    forms = table.forms
+    distances = [np.abs(forms - forms[:, [at]]).sum(axis=0, dtype=np.int16) for at in like[:_LARGEST_GROUP]]
+    nearest: NDArray[np.int16] = np.minimum(np.minimum.reduce(distances), 1000)
+    return nearest
 
 
 def _shortfall(table: FillerTable, sessions: NDArray[np.int64], aim: Sequence[int]) -> NDArray[np.int64]:
@@ -171,12 +189,19 @@ def _lazily(sessions: NDArray[np.int64]) -> Iterator[int]:
         yield from sessions[start : start + 128].tolist()
 
 
-def _partner(table: FillerTable, seed: int, target: int, taken: bytearray) -> int | None:
-    """A sibling that fits, or else the free neighbour whose likeness is nearest to the target."""
+def _partner(
+    table: FillerTable, seed: int, target: int, taken: bytearray, unlike: NDArray[np.int16] | None
+) -> int | None:
+    """A sibling that fits, else the fitting neighbour of the best form, else the nearest to fitting."""
     sibling, closeness = table.siblings[seed]
     if abs(closeness - target) <= _SLACK and not taken[sibling]:
         return sibling
     neighbours, likeness = table.neighbours[seed], table.likeness[seed]
+    if unlike is not None:
+        first = bisect_left(likeness, -target - _SLACK, key=int.__neg__)
+        fitting = neighbours[first : bisect_left(likeness, _SLACK - target, first, key=int.__neg__)]
+        if free := [each for each in fitting if not taken[each]]:
+            return min(free, key=unlike.item)
     below = bisect_left(likeness, -target, key=int.__neg__)
     above, end = below - 1, len(neighbours)
     while above >= 0 and taken[neighbours[above]]:

@@ -25,6 +25,7 @@ class Measures:
     likeness: Likeness = field(default_factory=Likeness)
     tokens: list[int] = field(default_factory=list)
     evidence_tokens: dict[str, int] = field(default_factory=dict)
+    forms: list[list[int]] = field(default_factory=list)  # none in layout 1
 
 
 def asked_at(subject: ReadyQuestion, seed: int) -> int:
@@ -55,6 +56,7 @@ class SpecMaker:
             likeness.neighbours,
             likeness.likeness,
             likeness.siblings,
+            np.array(self.measures.forms, np.int16).T.copy(),
             people,
             dated if self.settings.layout > 1 else {},
         )
@@ -82,6 +84,9 @@ class SpecMaker:
             tuple(measures.likeness.links.get(subject.evidence_key, ())),
             frozenset(entry.source for entry in subject.as_filler),
             near_misses=subject.labels.count(None),
+            like=tuple(self.corpus.pool.at[each.digest] for each in subject.as_filler)
+            if measures.forms
+            else (),
         )
         tokens = measures.evidence_tokens.get(subject.key, 0)
         if life := subject.life:

@@ -12,8 +12,10 @@ from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.records import Record
 from longmemgen.formats.files import whole_or_absent
 from longmemgen.formats.sidecars import read_sidecar
+from longmemgen.history.form import MEASURES
 
 Thousandths = Annotated[int, Field(ge=0, le=2000)]  # rounding can take a cosine a little past one
+Measure = Annotated[int, Field(ge=0, le=4000)]
 
 
 class IndexFile(Record):
@@ -29,6 +31,15 @@ class TokenCounts(IndexFile):
 
     def over(self, older: Self) -> Self:
         return type(self)(counts=older.counts | self.counts)
+
+
+class Forms(IndexFile):
+    forms: dict[str, Annotated[list[Measure], Field(min_length=MEASURES, max_length=MEASURES)]] = Field(
+        default_factory=dict
+    )
+
+    def over(self, older: Self) -> Self:
+        return type(self)(forms=older.forms | self.forms)
 
 
 class Likeness(IndexFile):
@@ -81,6 +92,7 @@ class Verdicts(IndexFile):
 S = TypeVar("S", bound=IndexFile)
 _KINDS: dict[str, type[IndexFile]] = {
     "tokens": TokenCounts,
+    "forms": Forms,
     "likeness": Likeness,
     "screen": Exclusions,
     "verdicts": Verdicts,
