@@ -1,22 +1,28 @@
-"""Builds of the official questions, as whole processes, against writing and hashing as many bytes."""
+"""Builds of a long life and of the official questions, as whole processes, against writing and hashing as many bytes."""
 
 import hashlib
 import json
 import os
 import time
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 
+from longmemgen.corpus.records import Session, Turn
 from longmemgen.formats.longmemeval import read_instances
 from longmemgen.formats.sidecars import beside
 from longmemgen.llm.tokens import count_tokens
 from tests.benchmarks.bench_import import measure
 from tests.support.cli import COMMAND, SHARED
+from tests.support.corpus import add
+from tests.support.lives import make_life
 
 SOURCES = [SHARED / "longmemeval" / name for name in ("oracle.json.xz", "s_half.json.xz")]
 MAX_RATIO, MAX_MEGABYTES, MAX_TOKEN_ERROR = 2.5, 1000, 0.005
 ROUNDS = 2
+LIFE_SESSIONS = 2200
 BUILDS = {
     "S, 500 questions": ("s.json", "--preset", "s"),
     "M, 500 questions": ("m.json", "--preset", "m"),
@@ -43,7 +49,7 @@ def floor(path, size):
 def race(workspace, out, flags):
     """The best of alternating builds and floors, with the build's manifest."""
     builds, floors = [], []
-    for _ in range(1 if out.suffix != ".json" else ROUNDS):
+    for _ in range(1 if out.suffix == ".parquet" else ROUNDS):
         builds.append(measure(*COMMAND, "build", "--workspace", workspace, "--out", out, *flags))
         manifest = json.loads(beside(out, "manifest").read_text())
         out.unlink()
@@ -60,9 +66,54 @@ def token_error(workspace, out):
     return max(abs(counted[name] / actual[name] - 1) for name in actual), max(whole)
 
 
+def synthetic_life(root):
+    """A scripted life, with made-up sessions of about 2,500 tokens until it passes 10M."""
+    workspace, rng = make_life(root, questions=100, fillers=0, stand_ins=0), Random(0)
+    words = [
+        f"{word}{ending}" for word in Path(__file__).read_text().split() if word.isalpha() for ending in "s "
+    ]
+
+    def turns():
+        sizes = (("user", 40), ("assistant", 330)) * 6
+        return [Turn(role=role, content=" ".join(rng.choices(words, k=size))) for role, size in sizes]
+
+    with workspace.store(durable=False) as store, store.transaction():
+        [life] = [item.record for item in store.lives()]
+        for n in range(LIFE_SESSIONS):
+            day = life.start + timedelta(days=rng.randrange((life.end - life.start).days))
+            add(store, Session(id=f"{life.id}_chat{n}", life=life.id, day=day, turns=turns()))
+            source = ("tasks", "knowledge")[n % 2]
+            add(store, Session(id=f"{source}_{n}", source=source, turns=turns()))
+
+
+def shared_build(folder):
+    """Whether 10M tokens take at most twice the floor, beyond what the shortest build of that life takes."""
+    synthetic_life(root := folder / "life")
+    flags, out = ("--shared", "--screen", "words"), folder / "life.jsonl"
+    measure(*COMMAND, "build", "--workspace", root, "--out", out, *flags, "--sessions", 50)  # makes the index
+    bare = min(measure(*COMMAND, "build", "--help")[0] for _ in range(ROUNDS))
+    (start, _, _), _, _ = race(root, out, (*flags, "--sessions", 50))
+    (seconds, cpu, peak), least, manifest = race(root, out, (*flags, "--tokens", 10**7))
+    print(
+        f"Shared, {manifest['tokens']['max']:,} tokens in {manifest['sessions']['max']:,} sessions, "
+        f"{manifest['bytes'] / 1e6:.0f} MB: {seconds:.2f} s ({cpu:.2f} CPU s, {peak:.0f} MB). The floor is "
+        f"{least:.2f} s, 50 sessions of that life take {start:.2f} s, and `build --help` {bare:.2f} s.",
+        flush=True,
+    )
+    return seconds <= 2 * least + start
+
+
 def main():
+    with TemporaryDirectory() as name:
+        missed = [] if shared_build(Path(name)) else ["a shared build is over twice the floor, plus start-up"]
+    official(missed)
+    if missed:
+        raise SystemExit(f"Missed: {'; '.join(missed)}.")
+
+
+def official(missed):
     if not all(source.is_file() for source in SOURCES):
-        print(f"build: skipped, since {SOURCES[0].parent} is missing")
+        print(f"build: the rest is skipped, since {SOURCES[0].parent} is missing")
         return
     with TemporaryDirectory() as name:
         folder, workspace = Path(name), Path(name) / "workspace"
@@ -74,7 +125,7 @@ def main():
         print(
             f"{'Build':<30}{'File MB':>10}{'Seconds':>9}{'CPU s':>7}{'Floor s':>9}{'Ratio':>7}{'Peak MB':>9}"
         )
-        seconds, missed = {}, []
+        seconds = {}
         for label, (file, *flags) in BUILDS.items():
             (seconds[label], cpu, peak), least, manifest = race(workspace, folder / file, flags)
             ratio = seconds[label] / least
@@ -91,8 +142,6 @@ def main():
         print(f"Token counts are within {error:.3%} of the true ones; the longest history has {longest:,}.")
         if error > MAX_TOKEN_ERROR:
             missed.append("token counts are off")
-        if missed:
-            raise SystemExit(f"Missed: {'; '.join(missed)}.")
 
 
 if __name__ == "__main__":

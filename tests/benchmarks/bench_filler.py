@@ -12,9 +12,11 @@ from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import yaml
 
-from longmemgen.audit.probes import run_probes, session_key
+from longmemgen.audit.pace import turning_points
+from longmemgen.audit.probes import TOP, run_probes, session_key
 from longmemgen.corpus.records import Session, Turn
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.longmemeval import read_instances
@@ -166,6 +168,16 @@ def show_builds(workspace, out):
     return probes
 
 
+def show_pace(workspace):
+    for layout in (1, 2):
+        plan, hits = make_plan(workspace, BuildSettings(preset="m", layout=layout)), []
+        for each in plan.arranger([spec for spec, _ in plan.work]):
+            hits.append(any(each.sessions[at] < 0 for at in turning_points(np.array(each.times, float), TOP)))
+        print(
+            f"M, layout {layout}: the pace turns at evidence in {fmean(hits):.1%} of histories.", flush=True
+        )
+
+
 def show_probes(ours):
     official = run_probes(read_instances(SOURCES[1]), bm25=False)
     print(
@@ -201,6 +213,7 @@ def main():
             )
             assert imported.code == 0, imported.err
         if not asks:
+            show_pace(Workspace.open(root))
             show_probes(show_builds(Workspace.open(root), Path(name) / "s.json"))
             return
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -94,6 +95,8 @@ def build(
     as_json: JsonOption = False,
 ) -> None:
     """Write a history for every ready question, in LongMemEval's format, or one for each life."""
+    # A build makes many small objects and frees few, so at its usual rate the collector takes a fifth of S.
+    gc.set_threshold(100_000)
     from longmemgen.corpus.workspace import Workspace
     from longmemgen.flows.display import Display, shown_on
     from longmemgen.flows.launch import run_build

@@ -1,6 +1,7 @@
 """LongMemEval's format as nested Parquet, in row groups small enough to stream and to view on the Hub."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import accumulate, chain
 from typing import Any
 
@@ -12,7 +13,6 @@ _Row = tuple[dict[str, Any], list[bytes | memoryview]]  # the other fields, and 
 
 _GROUP_BYTES = 32 << 20
 _CACHE_BYTES = 256 << 20
-_CODECS: dict[int, dict[str, Any]] = {1: {"compression": "zstd"}, 2: {"compression": "zstd"}}
 
 
 def schema(blind: bool = False, canary: bool = False) -> Any:
@@ -57,17 +57,24 @@ class _ArrowSessions:
         return pa.ListArray.from_arrays([0, *accumulate(len(each) for _, each in rows)], sessions)
 
 
-def write_parquet(file: object, rows: Iterable[_Row], layout: int) -> None:
+def write_parquet(file: object, rows: Iterable[_Row]) -> None:
     groups = _row_groups(rows)
     first = next(groups)
     shape = schema(blind="answer" not in first[0][0], canary="canary" in first[0][0])
     sessions = _ArrowSessions(shape.field("haystack_sessions").type.value_type.value_type)
-    with pq.ParquetWriter(
-        file, shape, use_dictionary=False, write_statistics=False, **_CODECS[layout]
-    ) as writer:
+    # A version 1 manifest's bytes depend on these settings. Snappy saves a quarter of the time of
+    # compression, and makes the file nearly half as large again.
+    settings = {"compression": "zstd", "use_dictionary": False, "write_statistics": False}
+    with pq.ParquetWriter(file, shape, **settings) as writer, ThreadPoolExecutor(1) as compressor:
+        written: Future[None] | None = None
         for group in chain([first], groups):
             columns = {name: [fields[name] for fields, _ in group] for name in group[0][0]}
-            writer.write_table(pa.table({**columns, "haystack_sessions": sessions.column(group)}, shape))
+            table = pa.table({**columns, "haystack_sessions": sessions.column(group)}, shape)
+            if written:
+                written.result()
+            written = compressor.submit(writer.write_table, table)
+        if written:
+            written.result()
 
 
 def _row_groups(rows: Iterable[_Row]) -> Iterator[list[_Row]]:

@@ -113,15 +113,13 @@ class _HashedFile:
                 os.posix_fadvise(self._stream.fileno(), offset, len(chunk), os.POSIX_FADV_DONTNEED)
 
 
-def write_serialised(
-    stream: IO[bytes], instances: Iterable[Serialised], form: Format, *, layout: int = 2
-) -> tuple[str, int]:
+def write_serialised(stream: IO[bytes], instances: Iterable[Serialised], form: Format) -> tuple[str, int]:
     """Write to an open file, and give its SHA-256 and size."""
     with _HashedFile(stream) as file:
         if form == "parquet":
             from longmemgen.formats.longmemeval_parquet import write_parquet
 
-            write_parquet(file, cast(Iterable[SerialisedInstance], instances), layout)
+            write_parquet(file, cast(Iterable[SerialisedInstance], instances))
         else:
             opening, between, closing = (b"[\n", b",\n", b"\n]\n") if form == "json" else (b"", b"\n", b"\n")
             for number, instance in enumerate(instances):

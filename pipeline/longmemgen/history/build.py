@@ -57,7 +57,7 @@ def build(
 
         tally = BuildTally(plan)
         instances = serialised(plan, progress, map_shards, tally)
-        manifest = tally.manifest(form, *write_serialised(stream, instances, form, layout=settings.layout))
+        manifest = tally.manifest(form, *write_serialised(stream, instances, form))
         if like and exact and manifest.sha256 != like.sha256:
             raise _differs("The output differs from the manifest's", _causes(like, manifest, plan))
 
