@@ -1,4 +1,4 @@
-"""Builds of a long life and of the official questions, as whole processes, against writing and hashing as many bytes."""
+"""Builds of a long life and of the official questions, against writing and hashing as many bytes."""
 
 import hashlib
 import json
