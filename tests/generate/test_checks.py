@@ -193,6 +193,7 @@ def test_a_value_is_found_in_any_spelling_but_not_inside_another(text, value, fo
         ("I saw Last Night in Soho last night.", ["last night"]),
         ("Last Night in Soho was my pick.", []),
         ("I learnt to play Yesterday.", []),
+        ("I swim on Sunday evenings, and swam on Friday night.", ["on Friday night"]),
         ("I read 'The Day After Tomorrow' and USA Today.", []),
     ],
 )

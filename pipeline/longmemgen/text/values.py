@@ -46,7 +46,7 @@ _PAST_DATE = re.compile(
     |(?:earlier\ )?this\ (?:weekend|week|month)(?![\w'’])
     |(?:about\ |a\ few\ |a\ couple\ of\ )?(?:(?!many\b)\w+\ )?(?:day|week|month|year)s?\ ago
         (?<!many\ days\ ago)(?<!many\ weeks\ ago)
-    |on\ (?:{_DAY})\b(?:\ (?:morning|afternoon|evening|night))?
+    |on\ (?:{_DAY})\b(?!\ (?:morning|afternoon|evening|night)s)(?:\ (?:morning|afternoon|evening|night))?
     |(?:on\ )?(?:the\ )?\d\d?(?:st|nd|rd|th)?\ (?:of\ )?(?-i:{_MONTH})\b(?:,?\ \d{{4}})?
     |(?:on\ |in\ )?(?-i:{_MONTH})\ \d\d?(?:st|nd|rd|th)?\b(?:,?\ \d{{4}})?
     |in\ (?-i:{_MONTH})\b(?:\ \d{{4}})?|in\ (?:19|20)\d\d)\b""",
