@@ -65,6 +65,7 @@ class RemoteRunner:
         self._cluster, self._client, self._prompts, self._capacity = cluster, client, prompts, capacity
         self._lanes = min(cluster.threads, capacity)
         self._free, self._turn = asyncio.Semaphore(self._lanes), asyncio.Lock()
+        self._lent: list[tuple[int, ClientSettings]] = []  # the lanes and the limits of each running shard
         self.size = _JOBS_PER_SLOT * (capacity // self._lanes)
         self.width = self.size * (self._lanes + 1)
 
@@ -80,12 +81,14 @@ class RemoteRunner:
             async with self._turn:
                 for _ in range(lanes):
                     await self._free.acquire()
+            self._lent.append(loan := (lanes, self._share(lanes)))
             try:
                 known = await self._cached(jobs), dict(self._client.dispatcher.thinking.too_little)
-                work = partial(_work, self._share(lanes), self._prompts, *known)
+                work = partial(_work, loan[1], self._prompts, *known)
                 result: ShardResult = await self._cluster.result(task, Shard(name, work, jobs))
                 self._absorb(result)
             finally:
+                self._lent.remove(loan)
                 for _ in range(lanes):
                     self._free.release()
             for place, outcome in result.outcomes.items():
@@ -103,13 +106,17 @@ class RemoteRunner:
 
     def _share(self, lanes: int) -> ClientSettings:
         limits, spent = self._client.settings.limits, self._client.dispatcher.spent
-        left = {
-            "max_tokens": limits.max_tokens and limits.max_tokens - spent.tokens,
-            "max_cost": limits.max_cost and limits.max_cost - spent.cost,
-            "requests_per_minute": limits.requests_per_minute,
-            "tokens_per_minute": limits.tokens_per_minute,
+        rates = ("requests_per_minute", "tokens_per_minute")
+        share = {
+            name: getattr(limits, name) and getattr(limits, name) * lanes / self._lanes for name in rates
         }
-        share = {name: value and value * lanes / self._lanes for name, value in left.items()}
+        # Running shards may yet spend all that they were lent, so only the rest is shared among the free
+        # lanes.
+        free = self._lanes - sum(taken for taken, _ in self._lent)
+        for name, used in (("max_tokens", spent.tokens), ("max_cost", spent.cost)):
+            if (cap := getattr(limits, name)) is not None:
+                lent = sum(getattr(each.limits, name) for _, each in self._lent)
+                share[name] = max(0, cap - used - lent) * lanes / free
         share["concurrency"] = self._capacity * lanes // self._lanes
         return replace(self._client.settings, limits=limits.model_copy(update=share))
 

@@ -247,9 +247,10 @@ class Sketch:
     def months(self) -> tuple[date, date]:
         """Whole months that have ended by the day of the question."""
         firsts = [day for day in _each_day(self.start, self.asked - 8 * _DAY) if day.day == 1]
-        first = self.rng.randrange(len(firsts) - 1)
-        last = min(first + self.rng.randint(1, max(2, len(firsts) * 2 // 3)), len(firsts) - 1)
-        return firsts[first], firsts[last] - _DAY
+        # At least a quarter of the span, or a life's events would crowd into a single month.
+        months = self.rng.randint(max(1, len(firsts) // 4), max(1, len(firsts) * 2 // 3))
+        first = self.rng.randrange(len(firsts) - months)
+        return firsts[first], firsts[first + months] - _DAY
 
     def shifted(self, day: date, unit: str, count: int) -> date:
         return day + relativedelta(**{unit: count})  # type: ignore[arg-type]

@@ -14,6 +14,13 @@ def own_words(fact: Fact, facts: Sequence[Fact]) -> set[str]:
 
 
 def unnamed(text: str, facts: Sequence[Fact]) -> list[Fact]:
-    """The facts of which the text has no word."""
+    """The facts of which the text has no word.
+
+    A typed fact may be put in other words: the checker tests that.
+    """
     words = set(tokens(text))
-    return [fact for fact in facts if not words & (own_words(fact, facts) or content_words(fact.name))]
+    return [
+        fact
+        for fact in facts
+        if not fact.kind and not words & (own_words(fact, facts) or content_words(fact.name))
+    ]

@@ -18,7 +18,7 @@ class Sum(Shape):
     type = "multi-session"
     subjects = (AMOUNTS,)
     weight = 6
-    form = "total|altogether|combined|in all|overall|together|add(?:ed)? up"
+    form = "total|altogether|combined|in all|overall|together|add(?:ed|ing)? up"
     computed = True
 
     def plan(self, sketch: Sketch) -> Query:
