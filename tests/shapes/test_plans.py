@@ -95,6 +95,14 @@ def test_taking_the_newest_mention_or_counting_the_mentions_fails():
     assert not any(str(len(each.facts)) == gold_answer(each) for each in drafts("count"))
 
 
+def test_the_earliest_value_is_told_without_delay_and_later_ones_may_be_told_late():
+    lags = [
+        [(fact.told - fact.happened).days for fact in sorted(evidence(each), key=lambda fact: fact.happened)]
+        for each in drafts("change_count")
+    ]
+    assert max(first for first, *_ in lags) < 40 < max(map(max, lags))
+
+
 def test_a_session_may_tell_several_facts_and_a_question_may_have_more_than_six():
     assert any(len({fact.session for fact in each.facts}) < len(each.facts) for each in drafts("count"))
     assert max(len(evidence(each)) for each in drafts("count")) == 9

@@ -13,8 +13,8 @@ from longmemgen.corpus.workspace import Workspace
 from longmemgen.evaluate.gold import file_hash, read_facts
 from longmemgen.formats.longmemeval import (
     Instance,
-    _instance,
     find_sidecar,
+    parse_instance,
     read_instances,
     read_key,
     unblind,
@@ -79,7 +79,7 @@ def dataset_from(manifest_path: Path, workspace: Path) -> Dataset:
             if "life_id" in record:
                 yield shared_history(place, record, key)
             else:
-                yield unblind(_instance(place, record), key) if key else _instance(place, record)
+                yield unblind(parse_instance(place, record), key) if key else parse_instance(place, record)
 
     build = _build_of(_BuildSettings.model_validate(manifest.model_dump(mode="json")))
     return Dataset(manifest_path, manifest.sha256, build, facts, records)

@@ -81,7 +81,7 @@ def read_instances(
     """
     seen: set[str] = set()
     for place, record in read_records(path):
-        instance = _instance(place, record)
+        instance = parse_instance(place, record)
         if not lenient:
             _require_sound(instance, seen)
         seen.add(instance.question_id)
@@ -137,7 +137,7 @@ def _require_sound(instance: Instance, seen: set[str]) -> None:
         )
 
 
-def _instance(place: str, record: dict[str, Any]) -> Instance:
+def parse_instance(place: str, record: dict[str, Any]) -> Instance:
     if missing := [name for name in (*_REQUIRED, *_HAYSTACK) if record.get(name) is None]:
         present = ", ".join(name for name, value in record.items() if value is not None)
         raise BadInput(

@@ -22,7 +22,7 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from longmemgen.corpus.errors import BadInput, describe
 from longmemgen.formats.files import Readable, read_records
-from longmemgen.formats.longmemeval import HistoryTurn, Instance, _instance, read_instances, unblind
+from longmemgen.formats.longmemeval import HistoryTurn, Instance, parse_instance, read_instances, unblind
 from longmemgen.formats.sidecars import KeyFile
 from longmemgen.text.dates import long_day
 
@@ -136,12 +136,12 @@ def shared_history(place: str, record: dict[str, Any], key: KeyFile | None = Non
         newer = isinstance(version := record.get("format_version"), int) and version > 1
         fix = "Upgrade longmemgen." if newer else "Give a file that `longmemgen build --shared` wrote."
         raise BadInput(f"{place}: {describe(error)}. {fix}") from None
-    whole = _instance(place, record | {"question_id": "", "question": "", "question_date": ""})
+    whole = parse_instance(place, record | {"question_id": "", "question": "", "question_date": ""})
     if not len(whole.session_ids) == len(whole.dates) == len(whole.sessions):
         raise BadInput(f"{place}: the haystack's lists differ in length. Give each session an id and a date.")
     times, questions = whole.session_times(), []
     for number, (fields, labels) in enumerate(zip(record["questions"], head.questions, strict=True), 1):
-        bare = _instance(f"{place}, question {number}", fields | {name: [] for name in _HAYSTACK})
+        bare = parse_instance(f"{place}, question {number}", fields | {name: [] for name in _HAYSTACK})
         turns = labels.labelled_turns
         if key and bare.blind:
             bare = unblind(bare, key)

@@ -259,7 +259,9 @@ class Sketch:
         """At least `count` successive values of one thing. The newest mention is not the one that holds."""
         for _ in range(count - len(self.table().passing)):
             on = self.free_day(last=self.asked - 20 * _DAY)
-            late = self.asked - 20 * _DAY if self.rng.random() < 0.25 else None
+            # Never the first value, or "the earliest that I told you of" would have two readings.
+            earlier = any(fact.happened and fact.happened < on for fact in self.table().passing)
+            late = self.asked - 20 * _DAY if self.rng.random() < 0.35 and earlier else None
             self.add(
                 "the value from that day on, with no word on earlier ones or on whether it rose or fell",
                 on=on,
