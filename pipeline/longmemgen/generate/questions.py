@@ -257,12 +257,7 @@ def _near(usual: Decimal, row: Row, money: bool, taken: set[Decimal], rng: Rando
         step /= 4  # or the price of one item would be among a few small numbers
     middle = int(usual / step)
     reach = 3 if row.close else max(2, middle * 3 // 10)
-    while not (
-        free := [
-            n * step
-            for n in range(max(2, middle - reach), middle + reach + 1)
-            if n * step not in taken and n * step != 1
-        ]
-    ):
-        reach += 1
+    near = [n * step for n in range(max(2, middle - reach), max(2, middle) + reach + 1) if n * step != 1]
+    # In a long thread some repeat, since straying further would give a waltz half an hour.
+    free = [amount for amount in near if amount not in taken] or near
     return rng.choice(free)
