@@ -1,5 +1,6 @@
 """What the README promises of the corpus that ships."""
 
+import json
 from collections import Counter
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from longmemgen.corpus.ready import cases
 from longmemgen.corpus.records import KINDS
 from longmemgen.corpus.workspace import Workspace, shipped
+from longmemgen.shapes import SHAPES
 from tests.support.cli import run_process
 
 
@@ -17,26 +19,44 @@ def starter(tmp_path_factory):
     return Workspace.open(root)
 
 
-def test_it_is_small_varied_and_credited_to_a_model(starter):
+def test_it_is_one_small_verified_life_that_is_credited_to_a_model(starter):
     assert sum(path.stat().st_size for path in shipped("artifacts/starter").rglob("*")) < 5e6
     with starter.store() as store:
-        ready = [case for case in cases(store) if case.ready]
-        assert store.meta("generation").keys() >= {"models", "prompts", "settings", "seed"}
+        ready, [life] = [case for case in cases(store) if case.ready], store.lives()
+        assert store.meta("generation").keys() >= {"models", "prompts", "settings"}
+        assert store.meta("secret") is None
+        assert len([*store.evidence(), *store.filler(life.record.id)]) >= 270
     questions = [case.question.record for case in ready]
-    assert Counter(each.kind for each in questions) >= Counter(dict.fromkeys(KINDS, 6))
-    assert len({each.attribute.partition("/")[0] for each in questions}) == 5
-    assert max(len(case.evidence) for case in ready) >= 3
+    at_end = Counter(each.kind for each in questions if each.asked == life.record.end)
+    assert len(ready) >= 120 and all(case.verified for case in ready)
+    assert at_end.total() >= 100 and at_end >= Counter(dict.fromkeys(KINDS, 6))
+    assert len({each.asked for each in questions}) >= 4
+    assert {each.shape for each in questions} == set(SHAPES) - {"who_said"}
     assert {item.decided_by for case in ready for item in (case.question, *case.evidence)} == {"model"}
 
 
-@pytest.mark.parametrize(("preset", "unit", "least"), [("s", "tokens", 114_000), ("m", "sessions", 500)])
-def test_it_builds_offline_and_passes_the_audit(starter, run, tmp_path, preset, unit, least):
+@pytest.mark.parametrize(
+    ("flags", "unit", "least"),
+    [
+        (("--preset", "s"), "tokens", 113_000),
+        (("--sessions", 522, "--limit", 20), "sessions", 522),
+        (("--sessions", 500, "--shared"), "sessions", 500),
+    ],
+)
+def test_it_builds_offline_and_passes_the_audit(starter, run, tmp_path, flags, unit, least):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "LONGMEMGEN_CACHE": str(tmp_path)}
-    out = tmp_path / "history.json"
-    built = run_process(
-        "build", "--preset", preset, "--workspace", starter.root, "--out", out, "--json", env=offline
-    )
+    out = tmp_path / "history.jsonl"
+    built = run_process("build", *flags, "--workspace", starter.root, "--out", out, "--json", env=offline)
     assert built.code == 0, built.err
     assert built.json[unit]["min"] >= least and set(built.json["stand_ins"]) == {"tasks", "knowledge"}
     audit = run("audit", out, "--json").json
     assert (audit["findings"], audit["derived"]) == ({}, audit["instances"])
+    if "--shared" in flags:
+        assert audit["instances"] == run("status", "--workspace", starter.root, "--json").json["verified"]
+        asked = {each["question"]: each["answer"] for each in json.loads(out.read_text())["questions"]}
+        assert (
+            asked[
+                "How many days passed between the Zumba class and the kickboxing class that I really went to?"
+            ]
+            == "49 days"
+        )

@@ -50,7 +50,7 @@ def leaderboard(
     option: Annotated[
         list[str] | None, typer.Option(metavar="NAME.KEY=VALUE", help="An option of the system of that name.")
     ] = None,
-    sessions: Annotated[int, typer.Option(min=1, help="The length of the starter's history.")] = 200,
+    sessions: Annotated[int, typer.Option(min=1, help="The length of the starter's history.")] = 500,
     repeats: Annotated[int, typer.Option(min=1, help="Runs of each system, to show their spread.")] = 1,
     workers: flags.WorkersOption = 1,
     budget: flags.BudgetOption = None,
