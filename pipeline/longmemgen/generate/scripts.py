@@ -11,7 +11,7 @@ from longmemgen.corpus.records import Background, Fact, Question
 from longmemgen.generate.cues import cue
 from longmemgen.generate.session_checks import must_say
 from longmemgen.generate.settings import GenerationSettings
-from longmemgen.text.dates import WEEKDAYS, date_phrase, long_day
+from longmemgen.text.dates import date_phrase, full_day
 
 _PLAIN_WORDS = (25, 85)
 _WORDS_A_FACT = 22
@@ -46,7 +46,7 @@ class Script:
 
     @property
     def today(self) -> str:
-        return f"{WEEKDAYS[self.day.weekday()]}, {long_day(self.day)}" if self.day else ""
+        return full_day(self.day)
 
     @property
     def events(self) -> list[LifeEvent]:

@@ -15,7 +15,7 @@ from longmemgen.generate.jobs import Drafted, Job, Outcome, all_of
 from longmemgen.llm.model import Ask, Model
 from longmemgen.shapes import FactTable, GoldAnswer
 from longmemgen.shapes.derive import gold_answer, shape_of
-from longmemgen.text.dates import WEEKDAYS, long_day
+from longmemgen.text.dates import full_day
 
 PROMPTS = ("verify/answer", "verify/compare")
 MOST_LEFT_OUT = 3
@@ -48,7 +48,7 @@ class Trial:
         shape, table = shape_of(query), FactTable(facts, query, asked)
         return cls(
             text,
-            in_words(asked),
+            full_day(asked),
             shape.answer(table),
             partial(shape.accepts, table),
             query.operation == "absent",
@@ -70,10 +70,6 @@ class Trial:
         return right, reply
 
 
-def in_words(day: date | None) -> str:
-    return f"{WEEKDAYS[day.weekday()]}, {long_day(day)}" if day else ""
-
-
 @dataclass(frozen=True)
 class VerifyJob(Job):
     stage = "verify"
@@ -89,7 +85,7 @@ class VerifyJob(Job):
         left_out = self._needed() if testable else {}
 
         async def put(number: int, without: Callable[[Session], bool]) -> tuple[bool, str]:
-            chats = [(in_words(day), each.turns) for day, each in self.sessions if not without(each)]
+            chats = [(full_day(day), each.turns) for day, each in self.sessions if not without(each)]
             results = await all_of(trial.run(chats, model, number) for trial in trials)
             return all(right for right, _ in results), min(results, key=lambda result: result[0])[1]
 
@@ -113,7 +109,7 @@ class VerifyJob(Job):
         question = self.question
         if not question.shape or not question.derivation:
             gold = GoldAnswer(gold_answer(question), "name")
-            return [Trial(question.text, in_words(question.asked), gold, gold.given_by)]
+            return [Trial(question.text, full_day(question.asked), gold, gold.given_by)]
         wordings = [(question.text, question.derivation)]
         wordings += [(question.twin.text, question.twin.derivation)] if question.twin else []
         return [Trial.of(text, query, question.facts, question.asked) for text, query in wordings]

@@ -46,6 +46,11 @@ def long_day(day: date) -> str:
     return f"{MONTHS[day.month - 1]} {day.day}, {day.year}"
 
 
+def full_day(day: date | None) -> str:
+    """Write `Saturday, March 4, 2023`, or nothing."""
+    return f"{WEEKDAYS[day.weekday()]}, {long_day(day)}" if day else ""
+
+
 def months_phrase(since: date, until: date) -> str:
     """Name a run of whole months, such as "in March 2023" or "from March through May 2023"."""
     first, last = (f"{MONTHS[day.month - 1]} {day.year}" for day in (since, until))
