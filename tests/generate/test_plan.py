@@ -220,7 +220,7 @@ def test_a_kind_that_keeps_failing_is_drafted_ahead_and_the_corpus_is_the_same(t
     def poor(body):
         return (
             "No."
-            if body["prompt"] == "facts/thread" and Random(str(body["messages"])).random() < 0.85
+            if body["prompt"] == "facts/thread" and Random(body["seed"]).random() < 0.94
             else write(body)
         )
 
@@ -237,7 +237,7 @@ def test_a_kind_that_keeps_failing_is_drafted_ahead_and_the_corpus_is_the_same(t
 
     order, one_kind = Order(12, 0, seed=0), "shares = { single-session-user = 1 }"
     wide, narrow = (new_workspace(tmp_path / name, one_kind) for name in "ab")
-    assert in_rounds(wide) <= 7  # 12 drafts at a yield of 15% take about 20 rounds without it
+    assert in_rounds(wide) <= 7  # 12 drafts at a yield of 17% take about 20 rounds without it
     assert generate(narrow, order, poor)[0].questions_waiting == 12
     assert contents(wide) == contents(narrow)
 

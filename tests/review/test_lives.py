@@ -17,7 +17,7 @@ from longmemgen.review.lookup import answer_of
 from longmemgen.review.queues import OVERLAP
 from longmemgen.review.session import ReviewSession
 from longmemgen.review.web.messages import OpenRequest
-from longmemgen.shapes.derive import derive, gold_answer, near_misses
+from longmemgen.shapes.derive import derive, evidence_keys, gold_answer, near_misses
 from tests.support.lives import generate
 from tests.support.review import decide, offered, on_a_life
 
@@ -41,7 +41,9 @@ def test_rejecting_a_session_returns_its_questions_and_undo_restores_them(review
     printed = review("reject", question.session_id(fact), "--reason", "odd").out
     now = store.get(question.id)
     assert question.id in printed.partition("Back in review")[2]
-    assert (now.state, int(gold_answer(now.record))) == ("pending", int(gold_answer(question)) - 1)
+    counts = evidence_keys(question.derivation, question.facts, question.asked)
+    lost = sum(each.key in counts and each.session == fact.session for each in question.facts)
+    assert (now.state, int(gold_answer(now.record))) == ("pending", int(gold_answer(question)) - lost)
     assert review("undo", question.session_id(fact), "--json").json["returned"] == []
     assert golds(store) == before
 
