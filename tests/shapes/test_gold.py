@@ -261,6 +261,13 @@ def test_a_query_counts_only_what_passes_its_filter_and_was_told_in_time(facts, 
     assert derive(Derivation(**query), facts, asked) == expected
 
 
+def test_a_reply_that_adds_its_own_facts_amount_is_not_called_wrong():
+    facts = [row(1, "27 miles", thing="little Odalys"), row(2, "40 miles", thing="baby Tom")]
+    table = FactTable(facts, Derivation(operation="smallest"), None)
+    replies = ("little Odalys (27 miles)", "Odalys (27 miles)", "baby Tom")
+    assert [SHAPES["smallest"].accepts(table, reply) for reply in replies] == [True, None, False]
+
+
 def test_what_is_to_be_forgotten_is_an_answer_until_the_request_and_never_after():
     facts = [row(1, "Osprey", thing="password"), row(2, "password", 9, act="retracts", replaces=1)]
     query = Derivation(operation="forget", where={"kind": "k", "things": ["password"]})

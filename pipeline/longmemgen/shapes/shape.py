@@ -69,8 +69,10 @@ class Shape:
 
     def accepts(self, table: FactTable, reply: str) -> bool | None:
         """Whether a reply is right, or None where it takes a reader to say."""
-        rivals = {words for fact in table.facts for words in (fact.value, fact.name)}
         gold = self.answer(table)
+        # A right reply may add the rest of its own fact, as in "Odalys (27 miles)".
+        others = (fact for fact in table.facts if gold.text not in (fact.value, fact.name))
+        rivals = {words for fact in others for words in (fact.value, fact.name)}
         return gold.given_by(reply, rivals if gold.form != "order" else ())
 
     def faults(self, question: Question, table: FactTable) -> Faults:
