@@ -26,7 +26,7 @@ class PlannedQuestion:
     type: QuestionType
     query: Query
     asked: date
-    repeats: int | None = None  # the place of the question whose words it takes
+    repeats: bool = False  # it takes the words of the table's first question
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _earlier(
     for day in (*sketch.rng.sample(stops, len(stops)), *after) if not query.where.until else ():
         then = FactTable(facts, query, day).passing
         if len(then) >= fewest and passing[-1] not in then:
-            return PlannedQuestion(stem, first.type, first.query, day, repeats=0)
+            return PlannedQuestion(stem, first.type, first.query, day, repeats=True)
     other = SHAPES["as_of" if query.operation == "latest" else "largest" if sketch.measured else "count"]
     return PlannedQuestion(stem, other.type, other.plan(sketch), sketch.asked)
 

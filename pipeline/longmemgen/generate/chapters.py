@@ -56,15 +56,12 @@ def next_chapter(
             groups.append((rng.choice(worded_like(each.shape).subjects), [each]))
     lines, recurring = [], count()
     for number, (about, questions) in enumerate(groups):
-        repeats = any(each.shape == AGAIN for each in questions)
         early = number % 9 == 8 and len(questions) == 1
         recurs = about in (EVENTS, AMOUNTS) and len(questions) > 3 and next(recurring) % 3 == 0
         lines.append(
             Storyline(
                 about=about,
-                questions=tuple(
-                    sorted(questions, key=lambda each: each.shape == AGAIN) if repeats else questions
-                ),
+                questions=tuple(sorted(questions, key=lambda each: each.shape == AGAIN)),
                 events=rng.randint(*_RECURRING) if recurs else 0,
                 asked=stops(life)[number // 9 % 3] if early else life.end,
             )

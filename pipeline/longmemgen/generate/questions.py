@@ -116,7 +116,7 @@ class TableJob(Job):
             raise BadReply("malformed", describe(error)) from None
 
     def _queries(self) -> list[Query]:
-        own = [each.query for each in self.blueprint.questions if each.repeats is None]
+        own = [each.query for each in self.blueprint.questions if not each.repeats]
         return [*own, *(query.twin for query in own if query.twin)]
 
     def _renumbered(self, flag: Flag) -> str:

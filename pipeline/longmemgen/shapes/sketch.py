@@ -11,8 +11,6 @@ from decimal import Decimal
 from random import Random
 from typing import Any, TypeVar
 
-from dateutil.relativedelta import relativedelta
-
 from longmemgen.corpus.records import Derivation, Fact, Filter
 from longmemgen.shapes.table import FactTable
 
@@ -251,9 +249,6 @@ class Sketch:
         months = self.rng.randint(max(1, len(firsts) // 4), max(1, len(firsts) * 2 // 3))
         first = self.rng.randrange(len(firsts) - months)
         return firsts[first], firsts[first + months] - _DAY
-
-    def shifted(self, day: date, unit: str, count: int) -> date:
-        return day + relativedelta(**{unit: count})  # type: ignore[arg-type]
 
     def values(self, count: int) -> list[Fact]:
         """At least `count` successive values of one thing. The newest mention is not the one that holds."""
