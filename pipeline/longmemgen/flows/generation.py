@@ -1,6 +1,7 @@
 """Deals the planner's jobs into shards, and keeps enough of them in flight that the servers stay full."""
 
 import asyncio
+import gc
 import signal
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
@@ -99,9 +100,23 @@ def fill_order(
                     client.batch.round_trips = round_trips(planner, prompts_wanted, turns_taken)
                 return GenerationReport.of(planner, client)
 
-        report = _run_loop(fill())
+        with _few_collections():
+            report = _run_loop(fill())
     on_end(report)
     return report
+
+
+@contextmanager
+def _few_collections() -> Iterator[None]:
+    """A full collection walks all that Prefect has imported, and no request goes out meanwhile."""
+    threshold = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(20_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*threshold)
+        gc.unfreeze()
 
 
 def _run_loop(work: Coroutine[Any, Any, GenerationReport]) -> GenerationReport:

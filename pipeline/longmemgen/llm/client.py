@@ -27,6 +27,7 @@ class Client:
     batch: BatchFolder | None = None
     reused: int = 0
     _under_way: dict[str, asyncio.Event] = field(default_factory=dict)
+    _handing_over: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def model_name(self, role: ModelRole) -> str:
         return self.settings.roles[role].model
@@ -42,9 +43,14 @@ class Client:
             return self.batch.ask(key, request)
         self._under_way[key] = asyncio.Event()
         try:
-            return await self.dispatcher.call(key, request)
+            reply = await self.dispatcher.call(key, request)
         finally:
             self._under_way.pop(key).set()
+        # Replies come in bursts. Callers get them one to a pass of the event loop, so that the requests
+        # which take over their slots go out first, and not after every caller has worked on its reply.
+        async with self._handing_over:
+            await asyncio.sleep(0)
+        return reply
 
     def word(self, request: Request) -> tuple[str, Request]:
         """The key that a request is stored under, and the request as its model gets it."""
