@@ -32,6 +32,7 @@ StageTask = Callable[[Shard], Awaitable[Any]]
 Finish = Callable[[Job, Outcome | None], None]  # None leaves the job for a later run
 
 _TICK_SECONDS = 0.5
+_GATHER_SECONDS = 0.1
 
 
 class ShardRunner(Protocol):
@@ -165,9 +166,19 @@ class _Dealer:
                     self._start(group, jobs)
                 if not self._running:
                     break
-                await self._finished.wait()
-                self._finished.clear()
+                await self._wait_for_room()
             showing.cancel()
+
+    async def _wait_for_room(self) -> None:
+        """While work is short, let more jobs end first. Or each would start a task for its one successor."""
+        short = self._running < self.runner.width
+        await self._finished.wait()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_GATHER_SECONDS):
+                while short and self._running:
+                    self._finished.clear()
+                    await self._finished.wait()
+        self._finished.clear()
 
     def _take(self) -> list[Job]:
         return list(islice(iter(self.planner.take, None), self.runner.size))
