@@ -83,3 +83,14 @@ def with_prefix(request: Request, prefix: str) -> Request:
     if first.role == "system":
         return replace(request, messages=(Message("system", f"{prefix}\n{first.content}"), *rest))
     return replace(request, messages=(Message("system", prefix), first, *rest))
+
+
+def as_configured(body: dict[str, Any], settings: ModelSettings) -> dict[str, Any]:
+    """Give another program's chat request the model's prefix and extra fields. Its own fields stand."""
+    extra = {name: value for name, value in settings.extra_body.items() if name not in LENGTH_FIELDS}
+    match settings.prefix and body.get("messages"):
+        case [{"role": "system", "content": str(content)} as first, *rest]:
+            body = body | {"messages": [first | {"content": f"{settings.prefix}\n{content}"}, *rest]}
+        case [*messages]:
+            body = body | {"messages": [{"role": "system", "content": settings.prefix}, *messages]}
+    return extra | body

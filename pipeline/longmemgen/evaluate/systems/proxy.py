@@ -21,6 +21,7 @@ from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.store.calls import CallCache, StoredCall, Usage, usage
 from longmemgen.evaluate.models import ModelChoice
 from longmemgen.evaluate.records import Spent
+from longmemgen.llm.dialect import as_configured
 from longmemgen.llm.embed import Embedder
 from longmemgen.llm.faults import ADVICE, CapReached
 from longmemgen.llm.limits import Pacer, SpendingCap
@@ -194,6 +195,8 @@ class ModelProxy:
     async def _metered(
         self, request: web.Request, account: Account, route: str, body: dict[str, Any]
     ) -> web.Response:
+        if route == "chat/completions" and body.get("model") == self.model.name:
+            body = as_configured(body, self.model.served)
         limit = max((body[name] for name in _LIMITS if isinstance(body.get(name), int)), default=0)
         if route in _LIMIT_BY_ROUTE and not limit and self.model.capped:
             limit = body[_LIMIT_BY_ROUTE[route]] = _REPLY_TOKENS

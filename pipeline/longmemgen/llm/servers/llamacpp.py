@@ -55,6 +55,8 @@ def prepare(options: ServerOptions, tools: Tools) -> Launch:
         "--slot-prompt-similarity": 0.5,
         "--poll": 0,  # spinning threads starve everything else on a small machine
     }
+    if "smollm3" in name.lower():
+        flags["--chat-template-file"] = Path(__file__).with_name("smollm3.jinja")
     pairs = [str(part) for pair in flags.items() for part in pair]
     command = [str(server), *pairs, "--kv-unified", "--jinja", "--no-webui", *options.extra]
     return Launch(command, name, options.host, port, {"OMP_WAIT_POLICY": "passive"})

@@ -7,6 +7,9 @@ from longmemgen.evaluate.systems.adapters import date_note, messages_of
 from longmemgen.evaluate.systems.baselines import transcript
 
 
+_A_DAY = 86_400  # --timeout decides; the library's own 60 seconds would pay for a slow call again
+
+
 class LlamaIndex:
     """Its vector block gives one text with no sources, so an index stands in, with the same node a batch."""
 
@@ -19,7 +22,9 @@ class LlamaIndex:
         from llama_index.llms.openai_like import OpenAILike
 
         server = {"api_base": resources.base_url, "api_key": resources.api_key}
-        self._model = OpenAILike(model=resources.model, is_chat_model=True, max_tokens=max_tokens, **server)
+        self._model = OpenAILike(
+            model=resources.model, is_chat_model=True, max_tokens=max_tokens, timeout=_A_DAY, **server
+        )
         self._embedder = OpenAILikeEmbedding(model_name=resources.embedder, **server)
         self._top_k, self._max_facts = top_k, max_facts
 

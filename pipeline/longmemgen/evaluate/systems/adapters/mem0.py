@@ -69,6 +69,7 @@ class Mem0:
             "history_db_path": str(folder / "history.db"),
         }
         self._user, self._memory = user, self._library.Memory.from_config(config)
+        self._memory.llm.client.timeout = None  # --timeout decides; its own would pay for a slow call again
 
     def add(self, session: Session) -> None:
         if messages := messages_of(session):
