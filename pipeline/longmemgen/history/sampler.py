@@ -14,9 +14,10 @@ from longmemgen.corpus.records import Source
 from longmemgen.history.mix import turn_order
 from longmemgen.history.seeded import scramble
 
-# One group in six aims at this percentage of the evidence's likeness, which keeps evidence off the bottom
-# under other measures. A wider spread would expose it as the group in the middle.
+# In layout 1, one group in six aims at this percentage of the evidence's likeness. A classifier learns to
+# pass over those.
 _LOOSE = 88
+_NEAR = 10  # a distance in form is measured against that of the evidence's tenth nearest session
 _LARGEST_GROUP = 6
 _SLACK = 15  # thousandths by which a group may miss its aim and still count as a match
 
@@ -125,20 +126,21 @@ def _groups(
 ) -> Iterator[int]:
     luck, unlike = scramble(table.keys[members], salt), None
     if needs.like and source in needs.sources:
-        # A session's odds of coming next fall with the square of its distance from the evidence's form.
+        # A session's odds of coming next fall with the fourth power of its distance from the evidence's form.
         unlike = _unlikeness(table, needs.like)
-        luck = (luck >> np.uint64(24)) * (unlike[members].astype(np.uint64) + np.uint64(1)) ** 2
-        luck = (luck >> np.uint64(20) << np.uint64(24)) | members.astype(
-            np.uint64
-        )  # no ties for a sort to break
+        squared = np.square(unlike[members].astype(np.uint64) + np.uint64(1))
+        luck = (luck >> np.uint64(40)) * squared * squared
+        luck = (luck >> np.uint64(24) << np.uint64(24)) | members.astype(np.uint64)  # so that none tie
     shuffled = members[np.argsort(luck)]
     links = needs.links[: _LARGEST_GROUP - 1]
-    aim, loose = list(links), [link * _LOOSE // 100 for link in links]
+    aim = list(links)
     if links and source in needs.sources:
         matched = _lazily(_able_first(table, shuffled, aim))
         related = chain(_lazily(_with_sibling(table, shuffled, aim)), matched)
-        turns = [(aim, related), (aim, matched)] * 2
-        turns += [(aim, related), (loose, _lazily(_able_first(table, shuffled, loose)))]
+        turns = [(aim, related), (aim, matched)] * 3
+        if unlike is None:
+            loose = [link * _LOOSE // 100 for link in links]
+            turns[-1] = loose, _lazily(_able_first(table, shuffled, loose))
     else:
         # Elsewhere every session gets its turn, with the best partners that it has.
         turns = [(aim, _lazily(shuffled))]
@@ -157,11 +159,16 @@ def _groups(
                 yield partner
 
 
-def _unlikeness(table: FillerTable, like: Sequence[int]) -> NDArray[np.int16]:
-    """How far each session's form is from the nearest of these, from 0 to 1000."""
-    forms = table.forms
-    distances = [np.abs(forms - forms[:, [at]]).sum(axis=0, dtype=np.int16) for at in like[:_LARGEST_GROUP]]
-    nearest: NDArray[np.int16] = np.minimum(np.minimum.reduce(distances), 1000)
+def _unlikeness(table: FillerTable, like: Sequence[int]) -> NDArray[np.int32]:
+    """How far each session's form is from the nearest of these, from 0 to 1000.
+
+    Each has a scale of its own, or evidence of a common form would draw all the filler, and a rare one none.
+    """
+    nearest = np.full(len(table.keys), 1000, np.int32)
+    near = min(_NEAR, len(nearest) - 1)
+    for at in like[:_LARGEST_GROUP]:
+        distances = np.abs(table.forms - table.forms[:, [at]]).sum(axis=0, dtype=np.int16).astype(np.int32)
+        np.minimum(nearest, 100 * distances // (1 + np.partition(distances, near)[near]), out=nearest)
     return nearest
 
 
@@ -190,7 +197,7 @@ def _lazily(sessions: NDArray[np.int64]) -> Iterator[int]:
 
 
 def _partner(
-    table: FillerTable, seed: int, target: int, taken: bytearray, unlike: NDArray[np.int16] | None
+    table: FillerTable, seed: int, target: int, taken: bytearray, unlike: NDArray[np.int32] | None
 ) -> int | None:
     """A sibling that fits, else the fitting neighbour of the best form, else the nearest to fitting."""
     sibling, closeness = table.siblings[seed]

@@ -163,6 +163,8 @@ def _minutes(days: Sequence[int], ranks: Sequence[int], numbers: Iterator[int]) 
         shared = [rank for _, rank in points]
         low, span = shared[0], shared[-1] - shared[0]
         lowest, highest = max(last, day * _AWAKE - low), (day + 1) * _AWAKE - 1 - shared[-1]
+        if day == days[-1] and len(shared) > 1:
+            lowest = highest  # the question waits until the evening, or its day's evidence would all be early
         shifts = sorted(lowest + next(numbers) % (highest - lowest + 1) for _ in shared[:2])
         first, last = shifts[0], shifts[-1]
         minutes += [rank + first + (last - first) * (rank - low) // (span or 1) for rank in shared]
