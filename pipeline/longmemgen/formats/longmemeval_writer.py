@@ -113,13 +113,19 @@ class _HashedFile:
                 os.posix_fadvise(self._stream.fileno(), offset, len(chunk), os.POSIX_FADV_DONTNEED)
 
 
-def write_serialised(stream: IO[bytes], instances: Iterable[Serialised], form: Format) -> tuple[str, int]:
+def write_serialised(
+    stream: IO[bytes], instances: Iterable[Serialised], form: Format, *, as_version_1: bool = False
+) -> tuple[str, int]:
     """Write to an open file, and give its SHA-256 and size."""
     with _HashedFile(stream) as file:
-        if form == "parquet":
+        if form == "parquet" and as_version_1:
+            from longmemgen.formats import longmemeval_parquet_v1
+
+            longmemeval_parquet_v1.write_parquet(file, cast(Iterable[SerialisedInstance], instances))
+        elif form == "parquet":
             from longmemgen.formats.longmemeval_parquet import write_parquet
 
-            write_parquet(file, cast(Iterable[SerialisedInstance], instances))
+            write_parquet(file.write, cast(Iterable[SerialisedInstance], instances))
         else:
             opening, between, closing = (b"[\n", b",\n", b"\n]\n") if form == "json" else (b"", b"\n", b"\n")
             for number, instance in enumerate(instances):

@@ -57,7 +57,8 @@ def build(
 
         tally = BuildTally(plan)
         instances = serialised(plan, progress, map_shards, tally)
-        manifest = tally.manifest(form, *write_serialised(stream, instances, form))
+        written = write_serialised(stream, instances, form, as_version_1=settings.layout == 1)
+        manifest = tally.manifest(form, *written)
         if like and exact and manifest.sha256 != like.sha256:
             raise _differs("The output differs from the manifest's", _causes(like, manifest, plan))
 

@@ -6,7 +6,6 @@ from longmemgen.evaluate.protocol import Memory, Question, Resources, Session
 from longmemgen.evaluate.systems.adapters import date_note, messages_of
 from longmemgen.evaluate.systems.baselines import transcript
 
-
 _A_DAY = 86_400  # --timeout decides; the library's own 60 seconds would pay for a slow call again
 
 
