@@ -19,7 +19,7 @@ SessionJson = bytes | memoryview
 _FORMATS: dict[str, Format] = {".json": "json", ".jsonl": "jsonl", ".parquet": "parquet"}
 _SESSIONS_A_CHUNK = 512
 _CHUNK_BYTES = 1 << 22
-_IN_FLIGHT = 6  # chunks; this bounds memory when the disk is slow
+_IN_FLIGHT = 12  # chunks; this bounds memory when the disk is slow
 
 
 def format_of(out: Path) -> Format:
@@ -82,9 +82,11 @@ class _HashedFile:
             threads.shutdown(cancel_futures=True)
 
     def write(self, data: bytes) -> int:
+        if (alone := len(data) >= _CHUNK_BYTES // 4) and self._held:
+            self._send()  # joining would copy it
         self._held.append(data)
         self.size += len(data)
-        if self.size - self._sent >= _CHUNK_BYTES:
+        if alone or self.size - self._sent >= _CHUNK_BYTES:
             self._send()
         return len(data)
 

@@ -88,12 +88,13 @@ def write_pages(
 
 def _page(page: Page) -> tuple[bytes, int]:
     """With its header, and the size of both unpacked."""
-    packed, size = b"".join([each.packed for each in page.frames]), sum([each.size for each in page.frames])
-    if max(size, len(packed)) > _LARGEST_PAGE:
+    frames, sizes = zip(*page.frames, strict=True)
+    packed, size = sum(map(len, frames)), sum(sizes)
+    if max(size, packed) > _LARGEST_PAGE:
         raise BadInput("A history of over 2 GB does not fit in Parquet. End the name in .jsonl.")
     data = _struct({1: _int(page.entries), 2: _int(_PLAIN), 3: _int(_RLE), 4: _int(_RLE)})
-    _, header = _struct({1: _int(_DATA_PAGE), 2: _int(size), 3: _int(len(packed)), 5: data})
-    return header + packed, len(header) + size
+    _, header = _struct({1: _int(_DATA_PAGE), 2: _int(size), 3: _int(packed), 5: data})
+    return b"".join([header, *frames]), len(header) + size
 
 
 def _nodes(name: str, kind: Any, above: tuple[str, ...] = ()) -> Iterator[tuple[Sequence[str], Any, _Value]]:
