@@ -4,10 +4,10 @@ With `--model NAME` and `--base-url URL` or `--batch DIR`, it only measures the 
 """
 
 import argparse
-import asyncio
 import re
 from collections import Counter, defaultdict
-from contextlib import suppress
+from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
@@ -29,7 +29,6 @@ from longmemgen.history.settings import BuildSettings
 from longmemgen.llm.batch import WaitingForBatch
 from longmemgen.llm.client import open_client
 from longmemgen.llm.embed import Embedder
-from longmemgen.llm.faults import NotCached
 from longmemgen.llm.model import Model
 from longmemgen.llm.prompts import Prompts
 from longmemgen.llm.settings import ClientSettings
@@ -37,7 +36,7 @@ from tests.benchmarks.bench_build import SOURCES
 from tests.support.cli import run_process
 
 BOUNDED = ("twin", "loosest", "rarity", "first", "last")
-NOT_SHOWN, REAL = "Planted, but not among the closest", "Real filler among the closest"
+REAL = "Real filler among the closest"
 MAX_SCORE = 0.12
 STYLES = ("in the question's words", "paraphrased", "only implied")
 SMALL_TALK = [
@@ -110,45 +109,42 @@ def show_misses():
         print(f"Other replies planted: {len(replies)}; {missed:.0%} missed ({unread:.0%} by user turns)")
 
 
-def model_cases(workspace):
-    """Planted sessions that embeddings miss and a build would show the model, and a sample of real ones."""
-    embedder, pool = Embedder(), load(workspace).pool
-    readings = [(kind, topic, read(topic, turns, embedder)) for kind, topic, turns in planted()]
-    totals = Counter(kind for kind, _, _ in readings)
-    passed = [each for each in readings if not each[2].conflicts.any()]
+def show_model_misses(flags, workspace):
+    """Each conflict that embeddings miss competes with the real pool to be shown to the model."""
+
+    @asynccontextmanager
+    async def open_model():
+        async with open_client(ClientSettings.load(role="checker", **flags), workspace.database) as client:
+            yield Model(client, Prompts.load())
+
+    def quiet(*_):
+        pass
+
+    embedder, pool, everything = Embedder(), load(workspace).pool, list(planted())
+    passed = [each for each in everything if not read(*each[1:], embedder).conflicts.any()]
     screen = Screen([topic for _, topic, _ in passed], embedder)
-    out = [set() for _ in passed]
-    offset = 0
-    for block in screen.read(map(pool.turns, range(len(pool)))):
-        for row, column in zip(*block.conflicts.nonzero(), strict=True):
-            out[column].add(offset + row)
-        offset += block.sessions
-    cases, unseen = [], Counter()
-    for (kind, topic, reading), real in zip(passed, model_screen.candidates(screen, pool, out), strict=True):
-        near, rivals = model_screen.closest(reading, 0).get(0), list(real.values())
-        if near and sum(each.score > near.score for each in rivals) < model_screen.SESSIONS:
-            cases.append((kind, topic, near.statements))
-        else:
-            unseen[kind] += 1
-            cases += [(NOT_SHOWN, topic, near.statements)] if near else []
-        cases += [(REAL, topic, each.statements) for each in rivals[::8]]
-    return cases, totals, unseen
-
-
-async def show_model_misses(flags, workspace):
-    cases, totals, unseen = model_cases(workspace)
+    screens = [screen, model_screen.rival_screen(screen, open_model, quiet)]
+    blocks = screen.read(map(pool.turns, range(len(pool))))
+    out = [set(np.flatnonzero(column)) for column in np.concatenate([each.conflicts for each in blocks]).T]
+    real = zip(*(model_screen.candidates(each, pool, out) for each in screens), strict=True)
+    cases = []
+    for column, ((kind, topic, turns), competing) in enumerate(zip(passed, real, strict=True)):
+        found = []
+        for each, others in zip(screens, competing, strict=True):
+            near = model_screen.closest(next(each.read([turns])), column)
+            if near and sum(other.score > near[0].score for other in others.values()) < model_screen.SESSIONS:
+                found.append(near)
+        cases += [(kind, topic, said) for said in model_screen.shown(found).values()]
+        cases += [(REAL, topic, said) for said in list(model_screen.shown(competing).values())[::16]]
+    asks = [partial(model_screen.bears_on, topic=topic, statements=said) for _, topic, said in cases]
     bears = defaultdict(list)
-    async with open_client(ClientSettings.load(role="checker", **flags), workspace.database) as client:
-        model = Model(client, Prompts.load())
-        for kind, topic, statements in cases:
-            with suppress(NotCached):
-                bears[kind].append(await model_screen.bears_on(model, topic, statements) is not False)
+    for (kind, _, _), verdict in zip(cases, model_screen.ask_all(asks, open_model, quiet), strict=True):
+        bears[kind].append(verdict is not False)
     print(f"{'Planted conflicts':<36}{'Planted':>8}{'Not shown':>11}{'Passed by it':>14}{'Missed':>8}")
-    for kind, total in totals.items():
-        wrong = bears[kind].count(False)
-        print(f"{kind:<36}{total:>8}{unseen[kind]:>11}{wrong:>14}{(unseen[kind] + wrong) / total:>8.0%}")
-    for kind in (NOT_SHOWN, REAL):
-        print(f"{kind}: it says that {sum(bears[kind])} of {len(bears[kind])} bear on the answer.")
+    for kind, total in Counter(kind for kind, _, _ in everything).items():
+        unseen, wrong = sum(each[0] == kind for each in passed) - len(bears[kind]), bears[kind].count(False)
+        print(f"{kind:<36}{total:>8}{unseen:>11}{wrong:>14}{(unseen + wrong) / total:>8.0%}")
+    print(f"{REAL}: it says that {sum(bears[REAL])} of {len(bears[REAL])} bear on the answer.")
 
 
 def show_builds(workspace, out):
@@ -217,7 +213,7 @@ def main():
             show_probes(show_builds(Workspace.open(root), Path(name) / "s.json"))
             return
         try:
-            asyncio.run(show_model_misses(flags, Workspace.open(root)))
+            show_model_misses(flags, Workspace.open(root))
         except WaitingForBatch as waiting:
             raise SystemExit(str(waiting)) from None
 

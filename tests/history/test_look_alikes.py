@@ -30,3 +30,22 @@ def test_filler_comes_in_groups_as_alike_as_the_evidence(run, tmp_path):
         topics = Counter(text[0].split()[0] for _, text in filler_of(history))
         # Thirty sessions drawn one by one would hold a whole topic in about one history in ten.
         assert list(topics.values()).count(3) >= 7
+
+
+def test_each_evidence_session_draws_filler_of_its_form(run, tmp_path):
+    def said(name, words):
+        rng = Random(name)
+        return " ".join(word(rng) for _ in range(words))
+
+    workspace = offline(Workspace.open_or_create(tmp_path / "workspace"))
+    question = record(size=2, evidence=(0, 1))
+    question["haystack_sessions"] = [chat(said("short", 150), True), chat(said("long", 1500), True)]
+    run("import", "longmemeval", write(tmp_path / "in.json", question), "--workspace", workspace.root)
+    with workspace.store(durable=False) as store, store.transaction():
+        for n in range(330):  # one in eleven is long, and those differ more among themselves
+            text = said(n, 10 + n if n % 11 else 600 + 6 * n)
+            add(store, Session(id=f"chat{n}", turns=[Turn(role="user", content=text), Turn(**chat("")[1])]))
+
+    builds = (built(workspace, tmp_path / "h.json", sessions=12, mix="0/0/100", seed=n) for n in range(8))
+    long = [len(text[0].split()) > 500 for [history] in builds for _, text in filler_of(history)]
+    assert sum(long) > len(long) / 5

@@ -19,7 +19,8 @@ class NearButNotOver:
 
     def embed(self, texts):
         cosines = np.array([1 if "rent" in text else 0.33 * ("flat" in text) for text in texts], np.float32)
-        return np.stack([cosines, np.sqrt(1 - cosines**2)], axis=1)
+        owned = np.array(["mortgage" in text for text in texts])
+        return np.stack([cosines, np.sqrt(1 - cosines**2) * ~owned, owned], axis=1).astype(np.float32)
 
 
 @pytest.mark.parametrize("batch", [False, True])
@@ -31,6 +32,7 @@ def test_the_model_excludes_what_it_says_bears_on_the_answer_and_is_asked_once(
     source["haystack_sessions"] = [chat("My rent is $900.", True)]
     run("import", "longmemeval", write(tmp_path / "in.json", source), "--workspace", workspace.root)
     said = {"cost": "My flat sets me back $1,250.", "paint": "I am repainting my flat."}
+    said["implied"] = "My mortgage is paid off."  # only the model's own example comes near it
     with workspace.store() as store:
         for name, text in said.items():
             add(store, Session(id=name, turns=[Turn(role="user", content=text)]))
@@ -40,7 +42,7 @@ def test_the_model_excludes_what_it_says_bears_on_the_answer_and_is_asked_once(
         for seed in range(4):
             wanted = ("--sessions", 45, "--origin", "imported", "--mix", "0/0/100", "--seed", seed, *flags)
             done = run("build", *wanted, "--out", tmp_path / "h.json", "--workspace", workspace.root)
-            if done.code == 3:
+            while done.code == 3:
                 answer_folder(tmp_path / "batch", reply)
                 done = run("build", *wanted, "--out", tmp_path / "h.json", "--workspace", workspace.root)
             assert done.code == 0, done.err
@@ -48,15 +50,18 @@ def test_the_model_excludes_what_it_says_bears_on_the_answer_and_is_asked_once(
         return used & set(said)
 
     def reply(body):
-        return {"verdict": "bears" if "sets me back" in body["messages"][-1]["content"] else "unrelated"}
+        asked = body["messages"][-1]["content"]
+        if "Remarks" not in asked:
+            return {"remarks": ["I took out a mortgage."]}
+        return {"verdict": "bears" if "sets me back" in asked or "paid off" in asked else "unrelated"}
 
-    assert ever_used("--screen", "embeddings") == {"cost", "paint"}
+    assert ever_used("--screen", "embeddings") == set(said)
     if batch:
         assert ever_used("--screen", "model", "--batch", tmp_path / "batch", "--model", "large") == {"paint"}
         return
     with ChatServer(reply) as server:
         assert ever_used("--screen", "model", "--base-url", server.url, "--model", server.model) == {"paint"}
-    assert len(server.answered) == 2
+    assert len(server.answered) == 4
 
 
 def test_the_assistants_turns_are_screened_for_a_question_about_what_it_said(run, workspace, tmp_path):

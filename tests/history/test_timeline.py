@@ -90,3 +90,11 @@ def test_imported_dates_anchor_a_day_and_not_a_time(run, tmp_path, stamps):
     given_days = [*(by_id[name] for name in source["answer_session_ids"]), history["question_date"]]
     assert [each[:10] for each in given_days] == [each[:10] for each in stamps]
     assert given_days == sorted(given_days)
+
+
+def test_evidence_on_the_questions_day_is_no_earlier_in_the_day_than_filler():
+    earlier = []
+    for seed in range(300):
+        timeline = around([EVE, EVE], EVE, MAY, draws(seed))
+        earlier += [timeline.place() % DAY < time % DAY for time in timeline.evidence for _ in range(20)]
+    assert 0.45 < fmean(earlier) < 0.55

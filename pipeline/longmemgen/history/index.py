@@ -175,9 +175,13 @@ class CorpusIndex:
         from longmemgen.history import model_screen
         from longmemgen.llm.prompts import Prompts
 
-        prompt = Prompts.load(self._root).fingerprint(model_screen.PROMPT)
+        names = (model_screen.PROMPT, model_screen.RIVALS_PROMPT)[: 1 if settings.layout == 1 else 2]
+        prompt = Prompts.load(self._root).fingerprint(*names)
         keys = {subject.key: digest(subject.key, self._pool.key) for subject in self._subjects}
-        with self._file(Verdicts, settings.screen_model, prompt, *_screen_recipe(settings)) as (path, known):
+        with self._file(Verdicts, settings.screen_model, prompt, *_screen_recipe(settings)) as (
+            path,
+            known,
+        ):
             excluded = {key: known.excluded[key] for key in keys.values() if key in known.excluded}
             new = [
                 each for each in self._subjects if each.key in known_out and keys[each.key] not in excluded
@@ -187,10 +191,11 @@ class CorpusIndex:
                     raise BadInput(
                         "The model screen needs a model server. Use `longmemgen build --base-url`."
                     )
-                screen = _screen(new, settings)
+                screens = [_screen(new, settings)]
+                if model_screen.RIVALS_PROMPT in names:
+                    screens.append(model_screen.rival_screen(screens[0], open_model, self._progress))
                 out = [known_out[each.key] | self._of_lives for each in new]
-                near = model_screen.candidates(screen, self._pool, out)
-                found = model_screen.judge(screen.topics, near, open_model, self._progress)
+                found = model_screen.judge(screens, self._pool, out, open_model, self._progress)
                 for subject, sessions in zip(new, found, strict=True):
                     excluded[keys[subject.key]] = [self._pool.digests[at] for at in sorted(sessions)]
             if excluded != known.excluded:

@@ -1,23 +1,31 @@
-"""A language model reads the filler that came closest to being screened out."""
+"""A language model reads the filler that came closest to being screened out.
+
+A conflict that is only implied shares little with the question. So the model first writes examples of such
+remarks, and also reads the filler that is closest to those.
+"""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from longmemgen.corpus.errors import LongmemgenError
 from longmemgen.history.pool import FillerPool
+from longmemgen.history.screen import BarredTopic, RivalScreen, Screen, ScreenedBlock
+from longmemgen.llm.batch import WaitingForBatch
 from longmemgen.llm.faults import NotCached
 from longmemgen.llm.model import Ask, BadReply, Model
 
-if TYPE_CHECKING:
-    from longmemgen.history.screen import BarredTopic, Screen, ScreenedBlock
+T = TypeVar("T")
+OpenModel = Callable[[], AbstractAsyncContextManager[Model]]
 
-PROMPT = "history/conflict"
-SESSIONS = 40  # read for each question
+PROMPT, RIVALS_PROMPT = "history/conflict", "history/rivals"
+SESSIONS = 40  # read for each question, and as many again for its examples
+_RIVALS = 16
 _STATEMENTS = 3  # shown of each session
 _FLOOR = 0.35  # below this score, a statement is on another topic
 
@@ -36,7 +44,11 @@ class ScreenVerdict(BaseModel):
     verdict: Literal["bears", "unrelated"]
 
 
-def closest(reading: "ScreenedBlock", column: int) -> Candidates:
+class Rivals(BaseModel):
+    remarks: list[str]
+
+
+def closest(reading: ScreenedBlock, column: int) -> Candidates:
     """The sessions of a block that touch on one question's topic."""
     scores, found = reading.scores[:, column], Candidates()
     for row in sorted(np.flatnonzero(scores >= _FLOOR), key=lambda row: -scores[row]):
@@ -46,7 +58,7 @@ def closest(reading: "ScreenedBlock", column: int) -> Candidates:
     return found
 
 
-def candidates(screen: "Screen", pool: FillerPool, known_out: Sequence[set[int]]) -> list[Candidates]:
+def candidates(screen: Screen, pool: FillerPool, known_out: Sequence[set[int]]) -> list[Candidates]:
     """For each of the screen's questions, the sessions that scored highest and yet stayed in."""
     best = [Candidates() for _ in known_out]
     offset = 0
@@ -59,7 +71,16 @@ def candidates(screen: "Screen", pool: FillerPool, known_out: Sequence[set[int]]
     return best
 
 
-async def bears_on(model: Model, topic: "BarredTopic", statements: Sequence[str]) -> bool | None:
+async def rivals_of(model: Model, topic: BarredTopic) -> list[str]:
+    values: dict[str, object] = {"question": topic.question, "facts": topic.facts, "count": _RIVALS}
+    try:
+        reply = await model.ask(Ask(RIVALS_PROMPT, "checker", values, max_tokens=50 * _RIVALS), Rivals)
+    except BadReply:
+        return []
+    return [each for each in reply.remarks[:_RIVALS] if each.strip()]
+
+
+async def bears_on(model: Model, topic: BarredTopic, statements: Sequence[str]) -> bool | None:
     """None where the model gives no usable verdict."""
     values: dict[str, object] = {"question": topic.question, "facts": topic.facts, "statements": statements}
     try:
@@ -69,33 +90,68 @@ async def bears_on(model: Model, topic: "BarredTopic", statements: Sequence[str]
     return reply.verdict == "bears"
 
 
+def rival_screen(screen: Screen, open_model: OpenModel, progress: Callable[[str, int, int], None]) -> Screen:
+    asks = [partial(rivals_of, topic=topic) for topic in screen.topics]
+    return RivalScreen(screen, ask_all(asks, open_model, partial(progress, "Writing examples"), 2))
+
+
+def shown(found: Sequence[Candidates]) -> dict[int, list[str]]:
+    """Each session's statements, from what several screens found for one question."""
+    merged: dict[int, list[str]] = {}
+    for sessions in found:
+        for at, each in sessions.items():
+            merged[at] = list(dict.fromkeys([*merged.get(at, ()), *each.statements]))
+    return merged
+
+
 def judge(
-    topics: Sequence["BarredTopic"],
-    candidates: Sequence[Candidates],
-    open_model: Callable[[], AbstractAsyncContextManager[Model]],
+    chosen: Sequence[Screen],
+    pool: FillerPool,
+    known_out: Sequence[set[int]],
+    open_model: OpenModel,
     progress: Callable[[str, int, int], None],
 ) -> list[list[int]]:
-    """The candidates to exclude for each topic. One without a verdict goes too, since filler is cheap."""
-    pairs = [(n, session) for n, sessions in enumerate(candidates) for session in sessions]
-    verdicts: dict[tuple[int, int], bool | None] = {}
+    """The sessions to exclude for each topic. One without a verdict goes too, since filler is cheap."""
+    near = list(map(shown, zip(*(candidates(each, pool, known_out) for each in chosen), strict=True)))
+    asks = [
+        partial(bears_on, topic=topic, statements=statements)
+        for topic, sessions in zip(chosen[0].topics, near, strict=True)
+        for statements in sessions.values()
+    ]
+    verdicts = ask_all(asks, open_model, partial(progress, "Asking the model"))
+    if 2 * (unread := verdicts.count(None)) > len(asks):
+        raise LongmemgenError(
+            f"The model gave no usable verdict on {unread} of {len(asks)} sessions. "
+            "Name another with --model, or build with `--screen embeddings`."
+        )
+    in_order = iter(verdicts)
+    return [[at for at in sessions if next(in_order) is not False] for sessions in near]
 
-    async def one(model: Model, n: int, session: int) -> None:
-        with suppress(NotCached):  # the others must ask too, to be in the same batch
-            verdicts[n, session] = await bears_on(model, topics[n], candidates[n][session].statements)
-        progress("Asking the model", len(verdicts), len(pairs))
+
+def ask_all(
+    asks: Sequence[Callable[[Model], Awaitable[T]]],
+    open_model: OpenModel,
+    progress: Callable[[int, int], None],
+    round_trips: int = 1,
+) -> list[T]:
+    """Raises WaitingForBatch, with the `round_trips` that remain, once all have asked."""
+    replies: dict[int, T] = {}
+
+    async def one(model: Model, number: int) -> None:
+        with suppress(NotCached):
+            replies[number] = await asks[number](model)
+        progress(len(replies), len(asks))
 
     async def every() -> None:
         async with open_model() as model, asyncio.TaskGroup() as tasks:
-            for pair in pairs:
-                tasks.create_task(one(model, *pair))
+            for number in range(len(asks)):
+                tasks.create_task(one(model, number))
 
     try:
         asyncio.run(every())
     except ExceptionGroup as group:
         raise group.exceptions[0] from None
-    if 2 * (unread := list(verdicts.values()).count(None)) > len(pairs):
-        raise LongmemgenError(
-            f"The model gave no usable verdict on {unread} of {len(pairs)} sessions. "
-            "Name another with --model, or build with `--screen embeddings`."
-        )
-    return [[at for at in each if verdicts[n, at] is not False] for n, each in enumerate(candidates)]
+    except WaitingForBatch as waiting:
+        waiting.round_trips = round_trips
+        raise
+    return [replies[number] for number in range(len(asks))]

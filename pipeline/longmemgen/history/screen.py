@@ -6,7 +6,7 @@ much filler as really resembles it, and new sessions or questions leave earlier 
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Self
 
@@ -24,8 +24,6 @@ _Mask = NDArray[np.bool_]
 # A statement scores its cosine with the question, part of its best cosine with a fact, and part of the share
 # of the question's words that it holds.
 THRESHOLD = 0.64
-_FACT_WEIGHT = 0.5
-_WORD_WEIGHT = 0.4
 _OPENING = 2  # sentences that say what a chat is about
 _MOST_STATEMENTS = 64  # embedded for one session; a pasted memoir is screened by words from there on
 _SHORTEST_COPY = 40  # characters; "Thank you!" copies nothing
@@ -111,6 +109,8 @@ class _TermSets:
 
 
 class Screen:
+    _weights = 1.0, 0.5, 0.4  # of the question, the facts and the words
+
     def __init__(self, topics: Sequence[BarredTopic], embedder: Embedder | None) -> None:
         self.topics, self._embedder = topics, embedder
         facts = [fact for topic in topics for fact in topic.facts]
@@ -174,8 +174,20 @@ class Screen:
             to_question = (vectors @ self._questions.T).astype(np.float64)
             to_fact = np.maximum.reduceat(vectors @ self._facts.T, self._first_fact, axis=1)
             share = shared[rows] / np.maximum(self._asked.sizes, 1)
-            scores[rows] = (to_question + _FACT_WEIGHT * to_fact + _WORD_WEIGHT * share) * counts[rows]
+            question, fact, word = self._weights
+            scores[rows] = (question * to_question + fact * to_fact + word * share) * counts[rows]
         return scores
+
+
+class RivalScreen(Screen):
+    """Scores a statement by its closest example of a remark that would change the answer."""
+
+    _weights = 0.0, 1.0, 0.0
+
+    def __init__(self, screen: Screen, rivals: Sequence[Sequence[str]]) -> None:
+        pairs = zip(screen.topics, rivals, strict=True)
+        topics = [replace(topic, facts=tuple(own) or topic.facts) for topic, own in pairs]
+        super().__init__(topics, screen._embedder)
 
 
 class ReplyScreen(Screen):
