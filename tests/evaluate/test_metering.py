@@ -10,7 +10,7 @@ import openai
 import pytest
 
 from longmemgen.evaluate.example import KeywordMemory
-from tests.support.chat_server import ChatServer, Http, completion
+from tests.support.chat_server import ChatServer, Completion, Http, completion
 from tests.support.evaluation import HERE, lines, on, pets
 
 THIS = "tests.evaluate.test_metering"
@@ -185,3 +185,35 @@ def test_system_behind_http_conforms_reports_its_tokens_and_resumes_after_a_cap(
     assert (result["recall_all@1"], result["setup"]["version"]) == (1, "3.1")
     assert result["tokens"]["ingest"]["prompt"] == result["metered"]["prompt"] == 3200
     assert run("check-memory", remote.url, "--json").json["conforms"]
+
+
+def test_a_systems_calls_get_the_models_prefix_and_extra_fields(retrieve, tmp_path):
+    (tmp_path / "longmemgen.toml").write_text(
+        '[model]\nsystem_prefix = "/no_think"\nextra_body = { top_k = 7, stream = true }\n'
+    )
+    with ChatServer(lambda body: "ok") as server:
+        assert retrieve(f"{THIS}:Thinks", *on(server), "--limit", 1).code == 0
+    body = server.requests[0]
+    assert body["messages"] == [
+        {"role": "system", "content": "/no_think"},
+        {"role": "user", "content": "x" * 400},
+    ]
+    assert (body["top_k"], body["stream"]) == (7, False)  # what the system itself set stands
+
+
+class Loses(Thinks):
+    def recall(self, question):
+        return []
+
+
+def test_replies_that_were_cut_off_and_an_empty_memory_are_warned_of(retrieve, run, tmp_path):
+    with ChatServer(lambda body: Completion("{", "length")) as server:
+        result = retrieve(f"{THIS}:Loses", *on(server), "--limit", 1)
+    cut, empty = result.json["warnings"]
+    assert "cut off 8 of" in cut and "recalled nothing" in empty and "cut off 8 of" in result.err
+    assert {cut, empty} <= set(run("report", tmp_path / "run", "--json").json["warnings"])
+
+
+def test_a_system_that_works_gets_no_warning(retrieve):
+    with ChatServer(lambda body: "ok") as server:
+        assert retrieve(f"{THIS}:Thinks", *on(server)).json["warnings"] == []

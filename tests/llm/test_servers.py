@@ -2,15 +2,18 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx2
 import psutil
 import pytest
 from huggingface_hub.errors import GatedRepoError
+from jinja2 import Template
 
 from tests.support.cli import COMMAND
 from tests.support.generation import has_ended, wait_for
@@ -97,6 +100,23 @@ def test_a_killed_command_leaves_no_llama_server(install, tmp_path):
     _, printed, arguments = serve_until(signal.SIGKILL, tmp_path, *flags)
     assert "--model tiny" in printed
     assert "--threads 1 --parallel 3" in arguments
+    assert "--chat-template-file" not in arguments
+
+
+def test_smollm3_is_served_with_a_template_that_shows_and_writes_tool_calls(install, tmp_path):
+    install("llama-server", ENGINE)
+    (tmp_path / "SmolLM3.gguf").write_bytes(b"GGUF")
+    flags = ("--engine", "llama.cpp", "--model", tmp_path / "SmolLM3.gguf")
+    _, _, arguments = serve_until(signal.SIGKILL, tmp_path, *flags)
+    template = Template(Path(re.search(r"--chat-template-file (.+\.jinja)", arguments)[1]).read_text())
+    messages = [
+        {"role": "system", "content": "/no_think /system_override\nRemember."},
+        {"role": "assistant", "tool_calls": [{"function": {"name": "save", "arguments": {"pet": "cat"}}}]},
+    ]
+    prompt = template.render(messages=messages, tools=[{"name": "save"}], add_generation_prompt=True)
+    assert '<tools>\n{"name": "save"}\n</tools>' in prompt and "/no_think" not in prompt
+    assert '<tool_call>\n{"name": "save", "arguments": {"pet": "cat"}}\n</tool_call>' in prompt
+    assert prompt.endswith("assistant\n<think>\n\n</think>\n")
 
 
 def test_without_a_gpu_the_alternatives_are_named(install, run):

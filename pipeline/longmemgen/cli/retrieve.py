@@ -106,7 +106,7 @@ def retrieve(
         note(
             f"Warning: the model's reply was unusable for {result['unusable_notes']:,} of the index's notes."
         )
-    show.warnings(filter(None, [result["resampling"]["warning"]]))
+    show.warnings(filter(None, [*result["warnings"], result["resampling"]["warning"]]))
     print_json(result) if as_json else show.retrieval_run(result, job.run.folder)
     show.exit_if_failed(result["failed"])
 

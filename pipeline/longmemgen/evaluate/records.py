@@ -23,6 +23,7 @@ class Spent(Record):
     output_tokens: NonNegativeInt = 0
     seconds: float | None = None
     cost: float | None = None
+    cut_off: NonNegativeInt = 0  # replies to a memory system that ran into its token limit
 
     def __add__(self, other: "Spent") -> "Spent":
         return Spent(
@@ -30,6 +31,7 @@ class Spent(Record):
             prompt_tokens=self.prompt_tokens + other.prompt_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             cost=None if self.cost is None and other.cost is None else (self.cost or 0) + (other.cost or 0),
+            cut_off=self.cut_off + other.cut_off,
         )
 
 

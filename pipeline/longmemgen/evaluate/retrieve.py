@@ -16,6 +16,7 @@ from longmemgen.evaluate.gold import Gold
 from longmemgen.evaluate.histories import History, histories_of, identical_together, neighbours_together
 from longmemgen.evaluate.ingestion import Asking, Bookmarks, Ingestion
 from longmemgen.evaluate.journal import open_journal, whole_lines
+from longmemgen.evaluate.losses import silent_losses
 from longmemgen.evaluate.options import CONTEXT_BUDGET, DEFAULT_BUDGET
 from longmemgen.evaluate.records import Recalled, RunLine, Setup
 from longmemgen.evaluate.runs import RunFile, RunFolder
@@ -120,6 +121,7 @@ def retrieve(job: Retrieval, progress: OnProgress = lambda *_: None) -> dict[str
         **expense(lines),
         "metered": supply.metered,
         "setup": setup,
+        "warnings": silent_losses(lines, setup),
     }
 
 

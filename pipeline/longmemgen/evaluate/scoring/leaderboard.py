@@ -11,6 +11,7 @@ from typing import Any
 from longmemgen.corpus.errors import BadInput
 from longmemgen.evaluate.gold import require_answers
 from longmemgen.evaluate.journal import whole_lines
+from longmemgen.evaluate.losses import silent_losses
 from longmemgen.evaluate.records import RunLine
 from longmemgen.evaluate.results import read_responses
 from longmemgen.evaluate.runs import RunFile, RunFolder
@@ -64,6 +65,7 @@ def side_by_side(entrants: Sequence[Entrant]) -> dict[str, Any]:
     warnings = [
         *_warnings(list(runs.values()), shared),
         *_unequal(list(points.values())),
+        *dict.fromkeys(loss for point in points.values() for loss in point["losses"]),
         sampling["warning"],
     ]
     warnings += [
@@ -103,6 +105,7 @@ def _point(entrant: Entrant, made: RunFile, judged: JudgedRun | None, shared: se
         "sessions": median_low(gold.history_sessions for gold in golds),
         "retrieval": recall_figures(golds, {line.question_id: line.trace for line in own if line.trace}),
         "ingestion": _cost(expense(_carrying(made, wanted, lines)), ("ingest", "memory"), 1),
+        "losses": silent_losses(lines, made.setup),
         "query": _cost(point, ("recall", "reader"), len(golds)),
     }
 

@@ -1,6 +1,7 @@
 """A loopback proxy between memory systems and their model server. It counts tokens and enforces the caps."""
 
 import asyncio
+import re
 import secrets
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -34,6 +35,7 @@ _LIMIT_BY_ROUTE = dict(zip(("completions", "chat/completions", "responses"), _LI
 _REPLY_TOKENS = 4096  # under a cap, for a request that sets no limit
 _BYTES_A_TOKEN = 3  # fewer than real text takes
 _HOP_BY_HOP = {"host", "content-length", "connection", "accept-encoding", "transfer-encoding"}
+_CUT_OFF = re.compile(rb'"finish_reason": ?"length"|"reason": ?"max_output_tokens"')  # streams too
 _FATAL = {401: "Check the key", 402: "Check the account's credit", 404: "Check --base-url and --model"}
 
 
@@ -111,7 +113,7 @@ class ModelProxy:
 
     def report(self, account: Account, prompt: int, output: int) -> None:
         async def record() -> None:
-            self._record(account, "reported", self.model.name, prompt, output, 0.0)
+            self._record(account, "reported", self.model.name, prompt, output, 0.0, cut=False)
 
         self._wait(record())
 
@@ -218,7 +220,8 @@ class ModelProxy:
                     0 if route == "embeddings" else len(response.body) // _BYTES_A_TOKEN,
                 )
                 used = _tokens_in(response.body) or guess
-                self._record(account, route, str(body.get("model")), *used, perf_counter() - started)
+                cut = bool(_CUT_OFF.search(response.body))
+                self._record(account, route, str(body.get("model")), *used, perf_counter() - started, cut)
             self._pace[1].refund(most.tokens - sum(used))
         return response
 
@@ -255,14 +258,21 @@ class ModelProxy:
         return Usage(1, prompt, output, self.model.served.cost(prompt, output) or 0)
 
     def _record(
-        self, account: Account, route: str, model: str, prompt: int, output: int, seconds: float
+        self,
+        account: Account,
+        route: str,
+        model: str,
+        prompt: int,
+        output: int,
+        seconds: float,
+        cut: bool,
     ) -> None:
         """Only the counts are stored. A cached reply would hide the system's latency."""
         cost = self.model.served.cost(prompt, output)
         self._cap.spent += self._usage(prompt, output)
         about = secrets.token_hex(16), self.model.role, f"system/{route}", model
         self._cache.put([StoredCall(*about, prompt, output, cost, seconds, None, "")])
-        spent = Spent(model=model, prompt_tokens=prompt, output_tokens=output, cost=cost)
+        spent = Spent(model=model, prompt_tokens=prompt, output_tokens=output, cost=cost, cut_off=cut)
         with self._counting:
             account.spent = account.spent + spent if account.spent else spent
 

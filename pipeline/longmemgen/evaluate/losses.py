@@ -1,0 +1,22 @@
+"""Signs that a memory system lost its work without an error, so that a low score is not its own."""
+
+from collections.abc import Sequence
+
+from longmemgen.evaluate.records import RunLine, Setup
+
+
+def silent_losses(lines: Sequence[RunLine], setup: Setup) -> list[str]:
+    found, system = [], setup.get("system")
+    if cut := sum(spent.cut_off for line in lines for spent in line.spent.values()):
+        found.append(
+            f"The token limit cut off {cut:,} of the model's replies to {system}, and a library may drop "
+            "such a reply whole. Raise the system's limit, which is the option max_tokens of an adapter."
+        )
+    traces = [line.trace for line in lines if line.trace]
+    asked_model = any(line.spent.get("ingest") for line in lines)
+    if asked_model and traces and "answers" not in setup and not any(trace.tokens for trace in traces):
+        found.append(
+            f"{system} recalled nothing for any question. Check that the model server gives the tool calls "
+            "or the JSON that it needs, with `longmemgen check-memory`."
+        )
+    return found
