@@ -46,14 +46,14 @@ def floor(path, size):
     return seconds
 
 
-def race(workspace, out, flags):
+def race(workspace, out, flags, size=None):
     """The best of alternating builds and floors, with the build's manifest."""
     builds, floors = [], []
-    for _ in range(1 if out.suffix == ".parquet" else ROUNDS):
+    for _ in range(ROUNDS):
         builds.append(measure(*COMMAND, "build", "--workspace", workspace, "--out", out, *flags))
         manifest = json.loads(beside(out, "manifest").read_text())
         out.unlink()
-        floors.append(floor(out, manifest["bytes"]))
+        floors.append(floor(out, size or manifest["bytes"]))
     return min(builds), min(floors), manifest
 
 
@@ -125,9 +125,11 @@ def official(missed):
         print(
             f"{'Build':<30}{'File MB':>10}{'Seconds':>9}{'CPU s':>7}{'Floor s':>9}{'Ratio':>7}{'Peak MB':>9}"
         )
-        seconds = {}
+        seconds, size = {}, 0
         for label, (file, *flags) in BUILDS.items():
-            (seconds[label], cpu, peak), least, manifest = race(workspace, folder / file, flags)
+            as_json = size if file.endswith(".parquet") else None  # it is held to the floor of its JSON
+            (seconds[label], cpu, peak), least, manifest = race(workspace, folder / file, flags, as_json)
+            size = manifest["bytes"] if file == "m.json" else size
             ratio = seconds[label] / least
             print(
                 f"{label:<30}{manifest['bytes'] / 1e6:>10,.0f}{seconds[label]:>9.1f}{cpu:>7.1f}"

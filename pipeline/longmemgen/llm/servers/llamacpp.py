@@ -55,6 +55,8 @@ def prepare(options: ServerOptions, tools: Tools) -> Launch:
         "--slot-prompt-similarity": 0.5,
         "--poll": 0,  # spinning threads starve everything else on a small machine
     }
+    if not shutil.which("llama-server"):  # so it is our build for the CPU, where that is the slower way
+        flags["--flash-attn"] = "off"
     if "smollm3" in name.lower():
         flags["--chat-template-file"] = Path(__file__).with_name("smollm3.jinja")
     pairs = [str(part) for pair in flags.items() for part in pair]
