@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel
 
 from longmemgen.corpus.hashing import seed_from
 from longmemgen.corpus.lives import Chapter, Life, LifeEvent, Person
 from longmemgen.corpus.ontology import Attribute
 from longmemgen.corpus.records import Text
 from longmemgen.generate.jobs import Drafted, Job, Outcome
-from longmemgen.llm.model import Ask, BadReply, Model
+from longmemgen.llm.model import Ask, BadReply, Model, with_lengths
 
 PROMPTS = ("lives/person", "lives/outline")
 
@@ -55,8 +54,7 @@ class PersonJob(Job):
     async def write(self, model: Model) -> Outcome:
         values = {"traits": self.traits, "voice": self.voice, "partner": self.partner, "days": self.days}
         size = len(self.days)
-        events = Annotated[list[_EventDraft], Field(min_length=size, max_length=size)]
-        shape = create_model("Life", __base__=_LifeDraft, events=(events, ...))
+        shape = with_lengths(_LifeDraft, "Life", events=size)
         draft = await model.ask(
             Ask(PROMPTS[0], "background", values, seed_from(self.name), 1200 + 90 * size), shape
         )
@@ -91,8 +89,7 @@ class OutlineJob(Job):
             {"about": line.about, "often": line.events > 0 or len(line.questions) > 3, "areas": areas}
             for line, areas in planned
         ]
-        subjects = Annotated[list[_SubjectDraft], Field(min_length=len(slots), max_length=len(slots))]
-        shape = create_model("Outline", __base__=_OutlineDraft, subjects=(subjects, ...))
+        shape = with_lengths(_OutlineDraft, "Outline", subjects=len(slots))
         values = {"life": self.life, "slots": slots, "taken": self.taken}
         draft = await model.ask(
             Ask(PROMPTS[1], "background", values, seed_from(self.name), 200 + 70 * len(slots)), shape

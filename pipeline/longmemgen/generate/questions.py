@@ -3,11 +3,9 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
 from random import Random
-from typing import Annotated, Any, cast
 
-from pydantic import BaseModel, Field, ValidationError, create_model
+from pydantic import BaseModel, ValidationError
 
 from longmemgen.corpus.errors import describe
 from longmemgen.corpus.hashing import seed_from
@@ -17,7 +15,7 @@ from longmemgen.corpus.records import ME, Background, Derivation, Fact, Flag, Qu
 from longmemgen.generate.blueprints import Blueprint
 from longmemgen.generate.jobs import Drafted, Job, Outcome
 from longmemgen.generate.question_checks import check_facts, check_question
-from longmemgen.llm.model import Ask, BadReply, Model
+from longmemgen.llm.model import Ask, BadReply, Model, with_lengths
 from longmemgen.shapes.derive import bearing_on
 from longmemgen.shapes.sketch import KIND, OTHER, SIMILAR_KIND, Query, Row
 from longmemgen.text.dates import MONTHS
@@ -107,7 +105,9 @@ class TableJob(Job):
 
     async def draft(self, model: Model, problems: list[str]) -> tuple[tuple[Fact, ...], list[Question]]:
         """Raises BadReply."""
-        shape = _sized(len(self.blueprint.rows), len(self._queries()))
+        shape = with_lengths(
+            _TableDraft, "Table", facts=len(self.blueprint.rows), questions=len(self._queries())
+        )
         draft = await model.ask(self.ask(problems), shape)
         try:
             facts, names = self._facts(draft)
@@ -178,18 +178,6 @@ class TableJob(Job):
                 question = question.model_copy(update={"facts": bearing_on(question, facts, names.values())})
             questions.append(question)
         return questions
-
-
-@cache
-def _sized(facts: int, questions: int) -> type[_TableDraft]:
-    sizes: dict[str, Any] = {
-        "facts": (Annotated[list[_FactDraft], Field(min_length=facts, max_length=facts)], ...),
-        "questions": (
-            Annotated[list[_QuestionDraft], Field(min_length=questions, max_length=questions)],
-            ... if questions else [],
-        ),
-    }
-    return cast(type[_TableDraft], create_model("Table", __base__=_TableDraft, **sizes))
 
 
 def _described(row: Row, rows: tuple[Row, ...]) -> str:

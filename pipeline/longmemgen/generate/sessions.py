@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from typing import Annotated
+from functools import partial
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel
 
 from longmemgen.corpus.hashing import seed_from
 from longmemgen.corpus.lives import Person
@@ -16,7 +15,7 @@ from longmemgen.generate.scripts import Script
 from longmemgen.generate.session_checks import check_span, check_turn, locate
 from longmemgen.generate.settings import GenerationSettings
 from longmemgen.llm.calls import Message
-from longmemgen.llm.model import Ask, BadReply, Model
+from longmemgen.llm.model import Ask, BadReply, Model, with_lengths
 
 PROMPTS = ("sessions/whole", "sessions/user", "sessions/reply")
 _TRIES_PER_TURN = 3
@@ -76,15 +75,9 @@ def whole_ask(script: Script, settings: GenerationSettings) -> Ask:
 
 
 async def whole_chat(ask: Ask, rounds: int, model: Model) -> list[Turn]:
-    draft = await model.ask(ask, _sized(rounds))
+    draft = await model.ask(ask, with_lengths(_ChatDraft, "Chat", rounds=rounds))
     roles: tuple[Role, Role] = ("user", "assistant")
     return [Turn(role=role, content=tidy(getattr(each, role))) for each in draft.rounds for role in roles]
-
-
-@cache
-def _sized(rounds: int) -> type[_ChatDraft]:
-    sized = Annotated[list[_RoundDraft], Field(min_length=rounds, max_length=rounds)]
-    return create_model("Chat", __base__=_ChatDraft, rounds=(sized, ...))
 
 
 async def _self_chat(script: Script, settings: GenerationSettings, model: Model) -> list[Turn]:

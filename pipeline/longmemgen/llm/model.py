@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError, create_model
 
 from longmemgen.corpus.errors import describe
 from longmemgen.corpus.hashing import seed_from
@@ -79,6 +79,19 @@ class Model:
         return Request(
             ask.role, ask.prompt, messages, ask.max_tokens, temperature, seed_from(ask.seed, attempt)
         )
+
+
+@cache
+def with_lengths(shape: type[T], title: str, **lengths: int) -> type[T]:
+    """A reply's shape in which these lists have exact lengths. One that must be empty may be left out."""
+    fields: dict[str, Any] = {
+        name: (
+            shape.model_fields[name].annotation,
+            Field(... if size else [], min_length=size, max_length=size),
+        )
+        for name, size in lengths.items()
+    }
+    return create_model(title, __base__=shape, **fields)
 
 
 @cache
