@@ -39,7 +39,7 @@ def run_build(
 ) -> "BuildManifest":
     from longmemgen.flows.building import write_histories
 
-    prefect = bool(os.environ.get("PREFECT_API_URL"))
+    prefect = bool(os.environ.get("PREFECT_API_URL")) and not models.batch  # waiting would show as a failure
     return _run("build", write_histories, prefect, out, settings, workspace, models, dask, from_manifest)
 
 

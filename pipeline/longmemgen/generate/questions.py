@@ -105,9 +105,8 @@ class TableJob(Job):
 
     async def draft(self, model: Model, problems: list[str]) -> tuple[tuple[Fact, ...], list[Question]]:
         """Raises BadReply."""
-        shape = with_lengths(
-            _TableDraft, "Table", facts=len(self.blueprint.rows), questions=len(self._queries())
-        )
+        rows, queries = len(self.blueprint.rows), len(self._queries())
+        shape = with_lengths(_TableDraft, "Table", facts=rows, questions=queries)
         draft = await model.ask(self.ask(problems), shape)
         try:
             facts, names = self._facts(draft)

@@ -84,9 +84,10 @@ class Model:
 @cache
 def with_lengths(shape: type[T], title: str, **lengths: int) -> type[T]:
     """A reply's shape in which these lists have exact lengths. One that must be empty may be left out."""
+    declared = shape.model_fields
     fields: dict[str, Any] = {
         name: (
-            shape.model_fields[name].annotation,
+            declared[name].annotation,
             Field(... if size else [], min_length=size, max_length=size),
         )
         for name, size in lengths.items()
