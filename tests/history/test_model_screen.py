@@ -62,6 +62,11 @@ def test_the_model_excludes_what_it_says_bears_on_the_answer_and_is_asked_once(
     with ChatServer(reply) as server:
         assert ever_used("--screen", "model", "--base-url", server.url, "--model", server.model) == {"paint"}
     assert len(server.answered) == 4
+    with ChatServer(lambda _: {"verdict": "unrelated"}, models=("small",)) as server:
+        flags = ("--screen", "model", "--base-url", server.url, "--model", "small", "--origin", "imported")
+        flags += ("--sessions", 45, "--mix", "0/0/100")
+        done = run("build", *flags, "--out", tmp_path / "h.json", "--workspace", workspace.root)
+    assert done.code == 1 and "no usable examples for 1 of 1" in done.err
 
 
 def test_the_assistants_turns_are_screened_for_a_question_about_what_it_said(run, workspace, tmp_path):

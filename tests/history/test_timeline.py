@@ -98,3 +98,9 @@ def test_evidence_on_the_questions_day_is_no_earlier_in_the_day_than_filler():
         timeline = around([EVE, EVE], EVE, MAY, draws(seed))
         earlier += [timeline.place() % DAY < time % DAY for time in timeline.evidence for _ in range(20)]
     assert 0.45 < fmean(earlier) < 0.55
+
+
+def test_the_questions_time_does_not_tell_whether_evidence_is_on_its_day():
+    for back in (0, 3):
+        times = [around([EVE - timedelta(days=back)], EVE, MAY, draws(n)).question % DAY for n in range(300)]
+        assert min(times) >= 22 * 60 + 30 and max(Counter(times).values()) < 40

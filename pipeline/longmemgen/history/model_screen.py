@@ -92,7 +92,9 @@ async def bears_on(model: Model, topic: BarredTopic, statements: Sequence[str]) 
 
 def rival_screen(screen: Screen, open_model: OpenModel, progress: Callable[[str, int, int], None]) -> Screen:
     asks = [partial(rivals_of, topic=topic) for topic in screen.topics]
-    return RivalScreen(screen, ask_all(asks, open_model, partial(progress, "Writing examples"), 2))
+    rivals = ask_all(asks, open_model, partial(progress, "Writing examples"), round_trips=2)
+    _require_most(rivals.count([]), len(asks), "examples for {} of {} questions")
+    return RivalScreen(screen, rivals)
 
 
 def shown(found: Sequence[Candidates]) -> dict[int, list[str]]:
@@ -119,13 +121,17 @@ def judge(
         for statements in sessions.values()
     ]
     verdicts = ask_all(asks, open_model, partial(progress, "Asking the model"))
-    if 2 * (unread := verdicts.count(None)) > len(asks):
-        raise LongmemgenError(
-            f"The model gave no usable verdict on {unread} of {len(asks)} sessions. "
-            "Name another with --model, or build with `--screen embeddings`."
-        )
+    _require_most(verdicts.count(None), len(asks), "verdict on {} of {} sessions")
     in_order = iter(verdicts)
     return [[at for at in sessions if next(in_order) is not False] for sessions in near]
+
+
+def _require_most(unusable: int, asked: int, what: str) -> None:
+    if 2 * unusable > asked:
+        raise LongmemgenError(
+            f"The model gave no usable {what.format(unusable, asked)}. "
+            "Name another with --model, or build with `--screen embeddings`."
+        )
 
 
 def ask_all(

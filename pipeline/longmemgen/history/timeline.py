@@ -22,7 +22,7 @@ MOST_EVIDENCE = DAY // 2
 _RISING = 7 * 60
 _AWAKE = 16 * 60  # also the length of the scale, so that one day has a minute for every rank
 _LAST_RANK = _AWAKE - 1
-_EVENING = 30  # minutes at the end of a life's day, in which its questions are asked
+_EVENING = 30  # minutes at the end of a day, in which questions are asked
 _SPAN_DAYS = 30  # how far unanchored evidence may lie from the nearest anchor
 _LONGEST_LEAD = 180 * _AWAKE
 _TRIES = 32
@@ -163,8 +163,8 @@ def _minutes(days: Sequence[int], ranks: Sequence[int], numbers: Iterator[int]) 
         shared = [rank for _, rank in points]
         low, span = shared[0], shared[-1] - shared[0]
         lowest, highest = max(last, day * _AWAKE - low), (day + 1) * _AWAKE - 1 - shared[-1]
-        if day == days[-1] and len(shared) > 1:
-            lowest = highest  # the question waits until the evening, or its day's evidence would all be early
+        if day == days[-1]:  # every question comes in the evening, or its day's evidence would all be early
+            lowest = max(lowest, highest - _EVENING + 1)
         shifts = sorted(lowest + next(numbers) % (highest - lowest + 1) for _ in shared[:2])
         first, last = shifts[0], shifts[-1]
         minutes += [rank + first + (last - first) * (rank - low) // (span or 1) for rank in shared]

@@ -37,7 +37,7 @@ def find_system(name: str) -> Any:
 
 def require_installed(name: str) -> None:
     if name in ADAPTERS and importlib.util.find_spec(ADAPTERS[name][1]) is None:
-        raise BadInput(f"{name} is not installed. Install the extra: pip install 'longmemgen[{name}]'")
+        raise BadInput(f"{name} is not installed. In longmemgen's checkout, run: pip install '.[{name}]'")
 
 
 def not_made(name: str, error: Exception) -> BadInput:
