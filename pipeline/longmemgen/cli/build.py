@@ -17,7 +17,7 @@ from longmemgen.cli.workspace import stages
 from longmemgen.corpus.errors import BadInput
 
 if TYPE_CHECKING:
-    from longmemgen.history.index import OnProgress
+    from longmemgen.history.callbacks import OnProgress
     from longmemgen.history.manifest import BuildManifest
     from longmemgen.history.settings import BuildSettings
 

@@ -12,7 +12,7 @@ from longmemgen.corpus.workspace import Workspace
 from longmemgen.flows.display import display
 from longmemgen.flows.shards import Shard, run_layouts
 from longmemgen.history.build import MapShards, build
-from longmemgen.history.index import OpenModel
+from longmemgen.history.callbacks import OpenModel
 from longmemgen.history.manifest import BuildManifest, read_manifest
 from longmemgen.history.settings import M_SESSIONS, BuildDefaults, BuildSettings
 from longmemgen.llm.model import Model

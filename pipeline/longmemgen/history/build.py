@@ -15,7 +15,7 @@ from longmemgen.formats.files import whole_or_absent
 from longmemgen.formats.longmemeval_writer import Format, Serialised, format_of, write_serialised
 from longmemgen.formats.sidecars import FactsFile, KeyFile, beside
 from longmemgen.history import v1
-from longmemgen.history.index import OnProgress, OpenModel
+from longmemgen.history.callbacks import OnProgress, OpenModel
 from longmemgen.history.layout import HistoryLayout, HistorySpec
 from longmemgen.history.manifest import BuildManifest, BuildTally, differences, notices
 from longmemgen.history.plan import BuildPlan, make_plan

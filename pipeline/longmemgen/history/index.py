@@ -5,7 +5,7 @@ Models and heavy libraries load only when something is missing, so an indexed wo
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +17,7 @@ from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.longmemeval_writer import SessionJson
 from longmemgen.history import stored
+from longmemgen.history.callbacks import OnProgress, OpenModel
 from longmemgen.history.form import form_of
 from longmemgen.history.pool import BuildCorpus, ReadyQuestion, load
 from longmemgen.history.settings import BuildDefaults, BuildSettings
@@ -26,10 +27,7 @@ from longmemgen.llm.tokens import count_tokens
 
 if TYPE_CHECKING:
     from longmemgen.history.screen import BarredTopic, Screen
-    from longmemgen.llm.model import Model
 
-OnProgress = Callable[[str, int, int], None]
-OpenModel = Callable[[], AbstractAsyncContextManager["Model"]]
 _MakeScreen = Callable[[Sequence[ReadyQuestion]], "Screen"]
 
 # Raise one when its rules change, so that what was stored under the old rules is not taken for the new.
@@ -178,10 +176,8 @@ class CorpusIndex:
         names = (model_screen.PROMPT, model_screen.RIVALS_PROMPT)[: 1 if settings.layout == 1 else 2]
         prompt = Prompts.load(self._root).fingerprint(*names)
         keys = {subject.key: digest(subject.key, self._pool.key) for subject in self._subjects}
-        with self._file(Verdicts, settings.screen_model, prompt, *_screen_recipe(settings)) as (
-            path,
-            known,
-        ):
+        recipe = settings.screen_model, prompt, *_screen_recipe(settings)
+        with self._file(Verdicts, *recipe) as (path, known):
             excluded = {key: known.excluded[key] for key in keys.values() if key in known.excluded}
             new = [
                 each for each in self._subjects if each.key in known_out and keys[each.key] not in excluded

@@ -6,7 +6,7 @@ remarks, and also reads the filler that is closest to those.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple, TypeVar
 
@@ -14,6 +14,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from longmemgen.corpus.errors import LongmemgenError
+from longmemgen.history.callbacks import OnProgress, OpenModel
 from longmemgen.history.pool import FillerPool
 from longmemgen.history.screen import BarredTopic, RivalScreen, Screen, ScreenedBlock
 from longmemgen.llm.batch import WaitingForBatch
@@ -21,7 +22,6 @@ from longmemgen.llm.faults import NotCached
 from longmemgen.llm.model import Ask, BadReply, Model
 
 T = TypeVar("T")
-OpenModel = Callable[[], AbstractAsyncContextManager[Model]]
 
 PROMPT, RIVALS_PROMPT = "history/conflict", "history/rivals"
 SESSIONS = 40  # read for each question, and as many again for its examples
@@ -90,7 +90,7 @@ async def bears_on(model: Model, topic: BarredTopic, statements: Sequence[str]) 
     return reply.verdict == "bears"
 
 
-def rival_screen(screen: Screen, open_model: OpenModel, progress: Callable[[str, int, int], None]) -> Screen:
+def rival_screen(screen: Screen, open_model: OpenModel, progress: OnProgress) -> Screen:
     asks = [partial(rivals_of, topic=topic) for topic in screen.topics]
     rivals = ask_all(asks, open_model, partial(progress, "Writing examples"), round_trips=2)
     _require_most(rivals.count([]), len(asks), "examples for {} of {} questions")
@@ -111,7 +111,7 @@ def judge(
     pool: FillerPool,
     known_out: Sequence[set[int]],
     open_model: OpenModel,
-    progress: Callable[[str, int, int], None],
+    progress: OnProgress,
 ) -> list[list[int]]:
     """The sessions to exclude for each topic. One without a verdict goes too, since filler is cheap."""
     near = list(map(shown, zip(*(candidates(each, pool, known_out) for each in chosen), strict=True)))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.history.index import CorpusIndex, OnProgress, OpenModel
+from longmemgen.history.callbacks import OnProgress, OpenModel
+from longmemgen.history.index import CorpusIndex
 from longmemgen.history.layout import Arranger, HistorySpec
 from longmemgen.history.mix import require_sources
 from longmemgen.history.pool import BuildCorpus, FillerPool, ReadyQuestion, load

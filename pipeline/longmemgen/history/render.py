@@ -31,12 +31,12 @@ def render(
     subjects: Sequence[ReadyQuestion], layout: HistoryLayout, corpus: BuildCorpus, settings: BuildSettings
 ) -> Iterator[tuple[Serialised, Entries]]:
     if not settings.shared:
-        yield parse_instance(subjects[0], layout, corpus, settings)
+        yield _instance(subjects[0], layout, corpus, settings)
     elif settings.format == "longmemeval":
         for subject in subjects:
             own = {corpus.pool.at[entry.digest]: ~n for n, entry in enumerate(subject.as_filler)}
             sessions, asked = [own.get(at, at) for at in layout.sessions], asked_at(subject, settings.seed)
-            yield parse_instance(subject, replace(layout, sessions=sessions, asked=asked), corpus, settings)
+            yield _instance(subject, replace(layout, sessions=sessions, asked=asked), corpus, settings)
     elif settings.format is None:
         yield _life(subjects, layout, corpus, settings)
     else:
@@ -47,7 +47,7 @@ def render(
         yield WholeRecord(record), entries
 
 
-def parse_instance(
+def _instance(
     subject: ReadyQuestion, layout: HistoryLayout, corpus: BuildCorpus, settings: BuildSettings
 ) -> tuple[SerialisedInstance, Entries]:
     entries, name = corpus.pool.entries, _name(subject, settings)

@@ -28,7 +28,6 @@ class Dialect:
 
     def body(self, request: Request, settings: ModelSettings) -> dict[str, Any]:
         messages = [{"role": message.role, "content": message.content} for message in request.messages]
-        extra = {name: value for name, value in settings.extra_body.items() if name not in LENGTH_FIELDS}
         length_field = LENGTH_FIELDS[1] if LENGTH_FIELDS[1] in settings.extra_body else self.length_field
         body: dict[str, Any] = {
             "model": settings.model,
@@ -49,7 +48,7 @@ class Dialect:
                 messages[-1]["content"] += f"\n\nReply with one JSON object that fits this schema:\n{shown}"
                 if self.format == "json_object":
                     body["response_format"] = {"type": "json_object"}
-        return {name: value for name, value in body.items() if name not in self.dropped} | extra
+        return {name: value for name, value in body.items() if name not in self.dropped} | _extra(settings)
 
     def without_parameter(self, complaint: str) -> "Dialect | None":
         """Follow a complaint about a sampling parameter, as OpenAI's reasoning models make."""
@@ -87,10 +86,13 @@ def with_prefix(request: Request, prefix: str) -> Request:
 
 def as_configured(body: dict[str, Any], settings: ModelSettings) -> dict[str, Any]:
     """Give another program's chat request the model's prefix and extra fields. Its own fields stand."""
-    extra = {name: value for name, value in settings.extra_body.items() if name not in LENGTH_FIELDS}
     match settings.prefix and body.get("messages"):
         case [{"role": "system", "content": str(content)} as first, *rest]:
             body = body | {"messages": [first | {"content": f"{settings.prefix}\n{content}"}, *rest]}
         case [*messages]:
             body = body | {"messages": [{"role": "system", "content": settings.prefix}, *messages]}
-    return extra | body
+    return _extra(settings) | body
+
+
+def _extra(settings: ModelSettings) -> dict[str, Any]:
+    return {name: value for name, value in settings.extra_body.items() if name not in LENGTH_FIELDS}

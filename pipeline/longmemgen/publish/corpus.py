@@ -4,7 +4,8 @@ import tempfile
 from pathlib import Path
 
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.history.index import OnProgress, export_index, restore_index
+from longmemgen.history.callbacks import OnProgress
+from longmemgen.history.index import export_index, restore_index
 from longmemgen.ingest import restore, snapshot
 from longmemgen.ingest.batch import ImportPart, StagedImport
 from longmemgen.ingest.folders import replacing

@@ -9,7 +9,7 @@ from longmemgen.corpus.workspace import Workspace
 from longmemgen.formats.files import whole_or_absent
 from longmemgen.formats.longmemeval_writer import write_serialised
 from longmemgen.history.build import build, serialised
-from longmemgen.history.index import OnProgress, OpenModel
+from longmemgen.history.callbacks import OnProgress, OpenModel
 from longmemgen.history.manifest import BuildManifest
 from longmemgen.history.plan import make_plan
 from longmemgen.history.settings import BuildSettings

@@ -11,7 +11,7 @@ from longmemgen.corpus.errors import BadInput, LongmemgenError
 from longmemgen.corpus.hashing import digest
 from longmemgen.corpus.reviewed import review_figures
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.history.index import OnProgress, OpenModel
+from longmemgen.history.callbacks import OnProgress, OpenModel
 from longmemgen.history.manifest import notices
 from longmemgen.history.mix import require_sources
 from longmemgen.history.settings import BuildSettings

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from longmemgen.corpus.workspace import Workspace
-from longmemgen.history.index import OnProgress, export_index, restore_index
+from longmemgen.history.callbacks import OnProgress
+from longmemgen.history.index import export_index, restore_index
 from longmemgen.history.settings import BuildDefaults
 from longmemgen.ingest import snapshot
 from longmemgen.ingest.batch import importing
