@@ -54,7 +54,7 @@ def test_a_joined_question_shows_its_pointers_and_its_rival_chats(review, store)
 def test_a_chain_is_shown_as_steps_that_end_at_the_answer(review, store):
     question = of_shape(store, "hop")
     steps = review("show", question.id, "--json").json["steps"]
-    assert [each["role"] for each in steps] == ["event", "fact", "link"]
+    assert [each["role"] for each in steps] == ["event", "fact", "link", "link"]
     assert steps[-1]["value"] == gold_answer(question)
 
 

@@ -73,15 +73,20 @@ def cascade(question, fired=None):
 
 
 def hop(question, day_of=lambda fact: fact.happened):
-    heads, group = {}, None
+    linked, group = {}, None
     for fact in sorted(question.facts, key=day_of):
         if fact.value in question.derivation.marks:
-            return heads.get(group)
+            return linked.get(linked.get(group))
         if fact.act == "tells":
             group = fact.value
         elif fact.act == "links":
-            heads[fact.thing] = fact.value
+            linked[fact.thing] = fact.value
     return None
+
+
+def heads(question):
+    links = doing(question, "links")
+    return [fact for fact in links if fact.thing in {each.value for each in links}]
 
 
 def retold(question):
@@ -172,16 +177,35 @@ def test_the_newest_mention_fails():
         share_right("cascade", lambda q: newest(q, [f for f in q.facts if f.thing in q.derivation.marks]))
         < 0.5
     )
-    assert share_right("hop", lambda q: newest(q, doing(q, "links"))) < 0.3
+    assert share_right("hop", lambda q: newest(q, heads(q))) < 0.3
 
 
 def test_a_hop_is_not_the_last_name_before_its_event_nor_the_one_of_the_day_it_was_told():
     def last_name(question):
         [day] = [fact.happened for fact in question.facts if fact.value in question.derivation.marks]
-        return max((f for f in doing(question, "links") if f.happened < day), key=lambda f: f.happened).value
+        return max((f for f in heads(question) if f.happened < day), key=lambda f: f.happened).value
 
     assert share_right("hop", last_name) < 0.4
     assert share_right("hop", lambda q: hop(q, lambda fact: fact.told)) < 0.8
+
+
+def test_each_of_a_hops_three_relations_changes_some_answers():
+    def without_changes(question, relation):
+        first = {fact.thing: fact for fact in sorted(relation, key=lambda fact: fact.happened, reverse=True)}
+        kept = [fact for fact in question.facts if fact not in relation or fact in first.values()]
+        return hop(question.model_copy(update={"facts": kept}))
+
+    def bases(question):
+        return [fact for fact in doing(question, "links") if fact not in heads(question)]
+
+    for relation in (lambda q: doing(q, "tells"), bases, heads):
+        assert share_right("hop", lambda q, relation=relation: without_changes(q, relation(q))) < 0.95
+
+
+def test_a_stored_hop_of_two_relations_ends_at_the_second():
+    for each in questions("hop"):
+        second = derive(each.derivation, [fact for fact in each.facts if fact not in heads(each)], END)
+        assert [second] == [fact.thing for fact in heads(each) if fact.value == gold_answer(each)]
 
 
 def test_a_rule_neither_always_fires_nor_never():
