@@ -6,6 +6,7 @@ from collections import Counter
 from functools import cache
 
 import pytest
+from dateutil.relativedelta import relativedelta
 
 from longmemgen.corpus.lives import QuestionSlot
 from longmemgen.corpus.ontology import Attribute, Ontology
@@ -17,7 +18,14 @@ from longmemgen.generate.tables import TableJob
 from longmemgen.llm.model import Model
 from longmemgen.llm.prompts import Prompts
 from longmemgen.shapes import SHAPES
-from longmemgen.shapes.derive import derive, evidence_keys, gold_answer, near_misses, typed_answer
+from longmemgen.shapes.derive import (
+    NotDerivable,
+    derive,
+    evidence_keys,
+    gold_answer,
+    near_misses,
+    typed_answer,
+)
 from tests.support.generation import QUESTIONS
 from tests.support.writer import ScriptedBackend
 
@@ -112,3 +120,45 @@ def test_the_earliest_value_is_told_without_delay_and_later_ones_may_be_told_lat
 def test_a_session_may_tell_several_facts_and_a_question_may_have_more_than_six():
     assert any(len({fact.session for fact in each.facts}) < len(each.facts) for each in drafts("count"))
     assert max(len(evidence(each)) for each in drafts("count")) == 9
+
+
+def some(shape, wanted):
+    found = [each for each in drafts(shape) if wanted(each.derivation)]
+    assert 0 < len(found) < len(drafts(shape))
+    return found
+
+
+def test_another_persons_value_is_their_last_and_not_the_users():
+    for each in some("latest", lambda query: query.where.owner != "me"):
+        _, new = sorted((fact for fact in each.facts if fact.owner != "me"), key=lambda fact: fact.happened)
+        assert gold_answer(each) == new.value
+
+
+def test_what_is_owned_now_leaves_out_what_is_anothers_or_only_wished_for():
+    owned = [each for each in drafts("batches") if not any(fact.happened for fact in each.facts)]
+    assert {int(gold_answer(each)) for each in owned} == {2, 3, 4, 5, 6}
+    assert all(int(gold_answer(each)) == len(each.facts) - 2 for each in owned)
+
+
+def test_an_order_may_be_of_events_that_the_question_does_not_name():
+    for each in some("order", lambda query: not query.where.things):
+        own = [fact for fact in each.facts if (fact.owner, fact.status) == ("me", "done")]
+        names = [fact.name for fact in sorted(own, key=lambda fact: fact.happened)]
+        assert gold_answer(each) == ", then ".join(names)
+        assert not any(name in each.text for name in names)
+
+
+def test_a_short_list_may_be_asked_for_whole():
+    for each in some("nth_item", lambda query: query.nth is None):
+        gold = typed_answer(each.derivation, each.facts, each.asked)
+        assert (gold.form, gold.text) == ("list", each.facts[0].value) and 3 <= len(gold.parts) <= 5
+
+
+def test_a_start_may_be_told_as_a_length_so_far():
+    for each in some("duration", lambda query: len(query.marks) == 1):
+        event, running, _ = each.facts
+        (so_far, unit), (by_then, _) = running.value.split(), gold_answer(each).split()
+        assert so_far != by_then
+        assert event.happened + relativedelta(**{unit: int(so_far) - int(by_then)}) == running.told
+        with pytest.raises(NotDerivable, match="whole number of days"):
+            derive(each.derivation.model_copy(update={"unit": "days"}), each.facts, each.asked)

@@ -19,6 +19,9 @@ class Order(Shape):
     def plan(self, sketch: Sketch) -> Query:
         facts = sketch.out_of_order(min(sketch.evenly((3, 4, 4, 5, 6, 8)), max(3, sketch.most)))
         sketch.near_miss_of(facts[0])
+        whole = sketch.table().passing  # other questions may have added events
+        if sketch.serial % 3 == 2 and len({fact.happened for fact in whole}) == len(whole) <= 8:
+            return self.query("Ask for the order, earliest first, of {those}.")
         brief = (
             "Ask in what order these happened, earliest first, listing them in this order: "
             f"{naming(sketch, facts)}."
