@@ -1,6 +1,7 @@
 """One person over years: who they are, what happens to them, and the threads of facts that follow."""
 
 from datetime import date
+from operator import not_
 
 from pydantic import Field
 
@@ -47,6 +48,7 @@ class Storyline(Record):
     attribute: str = ""
     subject: str = ""
     event: int | None = Field(default=None, description="The life's event that it follows from.")
+    people: tuple[Text, ...] = Field(default=(), exclude_if=not_, description="Names that no other has.")
 
 
 class Chapter(Record):

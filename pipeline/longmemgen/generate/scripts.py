@@ -20,6 +20,7 @@ _ATTACHED = (
     "wants needs none of its figures: a formula, a layout, a way to file, import or check it."
 )
 _UNREAD = "The assistant has the whole document, but never gives a row, a label, a figure or a total from it."
+_SETTLES = "This reply settles what is asked with one particular answer of its own, which then stands."
 _ROLES: dict[FactRole, str] = {
     "point": "That is why the user writes.",
     "premise": "The user's request rests on it.",
@@ -51,6 +52,7 @@ class Script:
     past: tuple[Task, ...] = ()  # in the same area
     earlier: tuple[Fact, ...] = ()  # on the same thread
     avoid: tuple[str, ...] = ()  # subjects
+    asks: bool = False  # its fact is a request, whose answer a joined question may come back for
     take: int = 0
     hint: str = ""
     # `planned` draws the rest.
@@ -67,7 +69,7 @@ class Script:
 
     @property
     def role(self) -> FactRole:
-        return weighted(self.style.facts, Random(f"{self.id} role"))
+        return "point" if self.asks else weighted(self.style.facts, Random(f"{self.id} role"))
 
     @property
     def role_in_words(self) -> str:
@@ -101,6 +103,7 @@ class Script:
             [_told(number, fact) for number, fact in told.items() if fact.speaker == side]
             for side in ("user", "assistant")
         )
+        assistant += [_SETTLES] * (self.asks and first)
         # Other messages have particulars of the same sort, or their absence would mark those with facts.
         if not user and self.day and (first or (words >= _WORDS_A_FACT - 5 and rng.random() < 0.8)):
             user = [_particular(self.day, rng)]

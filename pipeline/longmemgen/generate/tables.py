@@ -65,6 +65,7 @@ class TableJob(Job):
     background: Background | None = None
     life: Life | None = None
     subject: str = ""
+    people: tuple[str, ...] = ()
 
     async def write(self, model: Model) -> Outcome:
         tries: list[tuple[int, Outcome]] = []
@@ -109,6 +110,7 @@ class TableJob(Job):
             "background": self.background,
             "life": self.life,
             "subject": self.subject,
+            "people": self.people,
             "about": self.blueprint.about,
             "guide": next((shape_of(each.query.derivation).guide for each in self.blueprint.questions), ""),
             "pastes": self._pastes,

@@ -41,6 +41,7 @@ class Shape:
     needs_partner = False
     interlocks = False  # its facts explain one another, so a question keeps all of its thread's
     guide = ""  # tells the model how they fit together
+    people = 0  # whom its thread brings into a life
     per_thread = 1  # in a life, so many of its questions may share a thread
 
     def __init_subclass__(cls) -> None:

@@ -24,9 +24,7 @@ from longmemgen.text.values import content_words
 _QUESTIONS_A_CHAPTER = 150
 # What a session is shown of the rest of the life, so that its prompt does not grow with that.
 _EARLIER_FACTS, _EARLIER_TASKS, _AVOIDED_THREADS = 6, 3, 12
-_TRIES = 3  # at an outline
-
-_TRIES_A_POINTER = 5
+_TRIES = 3  # at an outline, and at a joined question
 
 
 @dataclass(eq=False)
@@ -88,8 +86,8 @@ class LongLife(LifeState):
         return [case_of(store, item, self.current_sessions) for item in store.questions(self.name)]
 
     @property
-    def subjects(self) -> tuple[str, ...]:
-        return tuple(line.subject for chapter in self.chapters for line in chapter.storylines)
+    def storylines(self) -> tuple[Storyline, ...]:
+        return tuple(line for chapter in self.chapters for line in chapter.storylines)
 
     @cached_property
     def premises(self) -> list[tuple[str, str]]:
@@ -124,7 +122,8 @@ class LongLife(LifeState):
             if self._unworded.keys() & (names := chapters.thread_ids(chapter)):
                 for name, plan in zip(names, self._blueprints(chapter), strict=True):
                     if line := self._unworded.get(name):
-                        yield PlannedThread(name, plan, self.context.attribute(line.attribute), line.subject)
+                        area = self.context.attribute(line.attribute)
+                        yield PlannedThread(name, plan, area, line.subject, line.people)
 
     @cached_property
     def pointers(self) -> list[tuple[Pointer, Thread]]:
@@ -135,7 +134,7 @@ class LongLife(LifeState):
         lost, due = {case.question.record.id: self.has_lost(case) for case in self.cases}, []
         for thread in self.threads.values():
             for each in thread.pointers:
-                tries = [each.id, *(digest(each.id, n, length=10) for n in range(1, _TRIES_A_POINTER))]
+                tries = [each.id, *(digest(each.id, n, length=10) for n in range(1, _TRIES))]
                 left = [name for name in tries if name not in self.context.rejected and name not in lost]
                 if left and all(lost.get(name, True) for name in tries):
                     due.append((each.model_copy(update={"id": left[0]}), thread))
@@ -178,7 +177,7 @@ class LongLife(LifeState):
         number = len(self.chapters)
         wanted, short = sum(self.quotas.values()), Counter(self.quotas) - self.held
         del short[DETAIL]  # those need no thread
-        planned = chapters.kinds(line for chapter in self.chapters for line in chapter.storylines)
+        planned = chapters.kinds(self.storylines)
         while short and planned.total() - wanted < self.context.failure_limit(wanted):
             names = (f"chapter_{self.schedule.stem('chapter', number, n)}" for n in range(_TRIES))
             if not (name := next((name for name in names if not self.context.failed(name)), None)):
@@ -247,6 +246,7 @@ class LongLife(LifeState):
             past=tuple(past[-_EARLIER_TASKS:]),
             earlier=tuple(sorted(earlier, key=lambda fact: str(fact.told))[-_EARLIER_FACTS:]),
             avoid=self._subjects_near(area, own),
+            asks=any(each.pointers for each in own.values()) and facts[0].act == "tells",
         )
 
     def _subjects_near(self, area: Attribute, own: Container[str]) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ class PlannedThread(NamedTuple):
     blueprint: Blueprint
     attribute: Attribute
     subject: str = ""
+    people: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)

@@ -59,7 +59,7 @@ class DetailJob(Job):
     turn: int
     pointer: Pointer | None = None  # of a joined question
     thread: Thread | None = None  # the pointer's
-    rivals: tuple[tuple[str, str], ...] = ()  # of each other like chat, the opening and the longest reply
+    rivals: tuple[tuple[str, str], ...] = ()  # of each other like chat, the request and its reply
 
     async def write(self, model: Model) -> Outcome:
         values: dict[str, object] = {
@@ -165,10 +165,9 @@ class Details(Stage[LongLife, DetailJob]):
             if session := _chat(life, pointer, thread):
                 alike = (session_id(life.name, fact) for fact in _pointing(pointer, thread)[1].passing)
                 others = (life.current_sessions[name].record for name in alike if name != session.id)
-                rivals = tuple(
-                    (each.turns[0].content, each.turns[_longest_reply(each)].content) for each in others
-                )
-                turn = _longest_reply(session)
+                pairs = (each.turns[_reply_to_request(each) - 1 :] for each in others)
+                rivals = tuple((request.content, reply.content) for request, reply, *_ in pairs)
+                turn = _reply_to_request(session)
                 yield DetailJob(
                     pointer.id, recipe, settings, life.record, session, turn, pointer, thread, rivals
                 )
@@ -212,11 +211,9 @@ def _draws(life: LongLife) -> Iterator[tuple[str, Session, int]]:
             yield name, session, turn
 
 
-def _longest_reply(session: Session) -> int:
-    """The assistant's words are what a like chat would have otherwise."""
-    return max((len(each.content), at) for at, each in enumerate(session.turns) if each.role == "assistant")[
-        1
-    ]
+def _reply_to_request(session: Session) -> int:
+    """Like chats share one request, so it is here that each has its own answer to the same question."""
+    return min((session.span.turn if session.span else 0) + 1, len(session.turns) - 1)
 
 
 def _pointing(pointer: Pointer, thread: Thread) -> tuple[Pointing, FactTable]:

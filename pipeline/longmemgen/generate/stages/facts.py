@@ -20,10 +20,10 @@ class Facts(Stage[LifeState, TableJob]):
 
     def due(self, life: LifeState) -> Iterator[TableJob]:
         context, background_id = life.context, life.background_id if isinstance(life, ShortLife) else None
-        for name, blueprint, attribute, subject in life.planned_threads():
+        for name, blueprint, attribute, subject, people in life.planned_threads():
             if life.record or background_id in context.backgrounds:
                 recipe, who = context.recipe((tables.PROMPT,), background_id), (life.background, life.record)
-                yield TableJob(name, recipe, context.settings, blueprint, attribute, *who, subject)
+                yield TableJob(name, recipe, context.settings, blueprint, attribute, *who, subject, people)
 
     def save(self, life: LifeState, job: TableJob, outcome: Outcome) -> None:
         context = life.context

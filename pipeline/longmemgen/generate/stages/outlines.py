@@ -20,6 +20,7 @@ from longmemgen.generate.schedule import AGAIN, worded_like
 from longmemgen.generate.stages.people import PROMPTS, from_one
 from longmemgen.generate.stages.stage import Calls, Stage, Work
 from longmemgen.llm.model import Ask, Model, with_lengths
+from longmemgen.shapes import Shape
 
 _AREAS_OFFERED = 5
 
@@ -28,6 +29,7 @@ class _SubjectDraft(BaseModel):
     area: int = 1
     subject: Text
     event: int | None = None
+    people: list[Text] = []
 
 
 class _OutlineDraft(BaseModel):
@@ -39,7 +41,7 @@ class OutlineJob(Job):
     life: Life
     chapter: Chapter  # without its subjects
     areas: tuple[tuple[Attribute, ...], ...]  # offered for each storyline
-    taken: tuple[str, ...]
+    taken: tuple[Storyline, ...]
 
     async def write(self, model: Model) -> Outcome:
         planned = list(zip(self.chapter.storylines, self.areas, strict=True))
@@ -48,20 +50,22 @@ class OutlineJob(Job):
                 "about": line.about,
                 "often": line.events > 0 or len(line.questions) > 3,
                 "areas": areas,
-                "asked": _asked(line),
+                "asked": [shape.describe(Derivation(operation=shape.name)) for shape in _shapes(line)],
+                "people": max(shape.people for shape in _shapes(line)),
             }
             for line, areas in planned
         ]
         shape = with_lengths(_OutlineDraft, "Outline", subjects=len(slots))
         values = {"life": self.life, "slots": slots, "taken": self.taken}
         draft = await model.ask(
-            Ask(PROMPTS[1], "background", values, seed_from(self.name), 200 + 70 * len(slots)), shape
+            Ask(PROMPTS[1], "background", values, seed_from(self.name), 200 + 90 * len(slots)), shape
         )
         storylines = tuple(
             line.model_copy(
                 update={
                     "attribute": areas[from_one(chosen.area, len(areas)) or 0].path,
                     "subject": chosen.subject,
+                    "people": tuple(chosen.people),
                     "event": from_one(chosen.event, len(self.life.events)),
                 }
             )
@@ -70,9 +74,8 @@ class OutlineJob(Job):
         return [Drafted(self.chapter.model_copy(update={"storylines": storylines}))]
 
 
-def _asked(line: Storyline) -> list[str]:
-    shapes = (worded_like(each.shape) for each in line.questions if each.shape != AGAIN)
-    return [shape.describe(Derivation(operation=shape.name)) for shape in shapes]
+def _shapes(line: Storyline) -> list[Shape]:
+    return [worded_like(each.shape) for each in line.questions if each.shape != AGAIN]
 
 
 class Outlines(Stage[LongLife, OutlineJob]):
@@ -83,10 +86,12 @@ class Outlines(Stage[LongLife, OutlineJob]):
 
     def due(self, life: LongLife) -> Iterator[OutlineJob]:
         if life.record and (chapter := next(life.next_chapters(), None)):
-            offered = (life.areas[at % len(life.areas)] for at in count(len(life.subjects) * _AREAS_OFFERED))
+            offered = (
+                life.areas[at % len(life.areas)] for at in count(len(life.storylines) * _AREAS_OFFERED)
+            )
             areas = tuple(tuple(next(offered) for _ in range(_AREAS_OFFERED)) for _ in chapter.storylines)
             recipe, settings = life.context.recipe(PROMPTS), life.context.settings
-            yield OutlineJob(chapter.id, recipe, settings, life.record, chapter, areas, life.subjects)
+            yield OutlineJob(chapter.id, recipe, settings, life.record, chapter, areas, life.storylines)
 
     def cost(self, life: LongLife) -> Iterator[Work]:
         for chapter in (*life.chapters, *life.next_chapters()):

@@ -64,7 +64,7 @@ class SecondAnswers(Stage[LongLife, SecondAnswerJob]):
     def due(self, life: LongLife) -> Iterator[SecondAnswerJob]:
         closest = ClosestSessions(life.history if life.quoting else ())
         for question in (case.question.record for case in life.quoting):
-            own = {question.session_id(fact) for fact in question.facts if fact.quoted}
+            own = {question.session_id(fact) for fact in question.facts}  # verification reads these
             others = closest.to(question, _READ, own)
             job = SecondAnswerJob(
                 f"{verification_id(question)}_others", "", life.context.settings, question, others

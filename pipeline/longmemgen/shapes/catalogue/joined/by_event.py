@@ -14,9 +14,9 @@ class ByEvent(Pointing):
 
     name = "by_event"
     subjects = (
-        "a sort of help that the user asks for again and again, with another answer each time (a menu, a "
-        "weekly plan, a routine message), and a few memorable mishaps or occasions that have "
-        "nothing to do with it",
+        "one pick that the user has the assistant make again and again, and might want back (tonight's film, "
+        "a dish to cook, a plan to try), and a sort of memorable day (mishaps, outings, visits) that has "
+        "nothing to do with it. Name both",
     )
     weight = 2
     fields = ("marks",)
@@ -30,8 +30,7 @@ class ByEvent(Pointing):
                     sketch.start + place * part, sketch.start + (place + 1) * part - 15 * DAY
                 )
                 note = (
-                    "the user asks for that help, for one named purpose (the thing), with no word of "
-                    "any event"
+                    "the user asks for that pick, in one circumstance (the thing), with no word of any event"
                 )
                 sketch.add(note, after=day, before=day + 2 * DAY)
                 note = (
@@ -49,6 +48,7 @@ class ByEvent(Pointing):
 
     def how_to_name(self, table: FactTable) -> str:
         return (
-            "Refer to the chat only by its general sort of help, and as the one on the day after this event, "
-            f"with no date and nothing else that sets it apart: {self.pointed(table)[0][0].statement}"
+            "The user has forgotten the answer and its circumstance, and recalls only that they asked on the "
+            "day after this event. They name the event in a few everyday words, and give no date: "
+            + self.pointed(table)[0][0].statement
         )

@@ -15,9 +15,11 @@ class ByRole(Pointing):
 
     name = "by_role"
     subjects = (
-        "a role in the user's world that passes from one person to the next (a chair, a tutor, an account "
-        "manager), all of whom the user also deals with outside it",
+        "a role with a short everyday name, which passes among people whom the user knows anyway (our team "
+        "captain, the club's treasurer), and one thing that the user has the assistant choose for each of "
+        "them (a book to give, a place to meet). Name both",
     )
+    people = _HOLDERS
     weight = 3
     fields = ("nth",)
     per_thread = _HOLDERS
@@ -26,7 +28,7 @@ class ByRole(Pointing):
         if not sketch.rows:
             third = (sketch.asked - sketch.start - timedelta(days=20)) // _HOLDERS
             note = (
-                "who takes the role that day (the value is a first name that is new to this story), "
+                "who takes the role that day (the value is their first name), "
                 "with no word on who had it before"
             )
             for place in range(_HOLDERS):
@@ -36,11 +38,8 @@ class ByRole(Pointing):
                 holder = sketch.add(note, on=day, act="links", thing="")
                 # On any day, so that the order of the chats says nothing of the order of the holders.
                 sketch.add(
-                    "the user needs a piece of help that concerns the person of "
-                    f"{naming(sketch, [holder])} (the "
-                    "same sort of help for each person, such as wording a message to them), by "
-                    "name alone, in a "
-                    "matter that gives no clue to the role",
+                    f"the user asks for that choice for the person of {naming(sketch, [holder])}, by name "
+                    "alone and with no clue to the role",
                     amount={"thing_is": holder.key},
                 )
         return self.query("", nth=1 + sketch.serial % _HOLDERS)
@@ -56,15 +55,8 @@ class ByRole(Pointing):
 
     def how_to_name(self, table: FactTable) -> str:
         back, holders = table.query.nth or 1, len(table.that("links"))
-        which = (
-            "holds it now"
-            if back == 1
-            else "held it first"
-            if back == holders
-            else "held it just before the present holder"
-        )
+        which = "current" if back == 1 else "original" if back == holders else "previous"
         return (
-            f"Refer to the person only by a role, as the one who {which}, and never by name. The "
-            "role is that "
-            f"of: {self.pointed(table)[0][0].statement}"
+            f'The user calls the person by their role alone, as in "our {which} treasurer", and never by '
+            f"name. The role is that of: {self.pointed(table)[0][0].statement}"
         )

@@ -13,6 +13,12 @@ class Pointing(Shape):
 
     type: QuestionType = "multi-session"
     abstains = False
+    guide = (
+        "The requests for help are like chats, of which a later question means just one. So each statement "
+        "asks the assistant outright to decide the very same single point, whose answer will be a name, a "
+        "figure or a short wording. Each has a circumstance of its own, which will make the answer differ, "
+        "but which nobody could infer from that answer or from the other facts. None hints at an answer."
+    )
 
     def pointed(self, table: FactTable) -> tuple[Sequence[Fact], Fact]:
         """The pointers, the decisive one first, and the fact that opens their chat. Raises NotDerivable."""
