@@ -1,6 +1,7 @@
 """The invariants of a life, and near misses, in every kind of file."""
 
 import json
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.ready import cases
 from longmemgen.formats.shared import read_shared
 from longmemgen.formats.sidecars import FactsFile, KeyFile, beside, read_sidecar
@@ -224,3 +226,22 @@ def test_no_filler_tells_of_a_later_day(shaped, out):
     told = [(day, named[text]) for each in built(shaped, out, sessions=100) for day, _, text in dated(each)]
     assert any(last for _, last in told)
     assert all(parse_stamp(day).date() >= last for day, last in told if last)
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_each_way_out_of_too_short_a_life_works(tmp_path, is_shared):
+    workspace = offline(make_life(tmp_path / "w", questions=6, fillers=10, stand_ins=80))
+
+    def length(**flags):
+        settings = BuildSettings.of(workspace, **{"shared": is_shared, "sessions": 110} | flags)
+        build(workspace, out := tmp_path / "h.jsonl", settings)
+        return len(json.loads(out.read_text().splitlines()[0])["haystack_sessions"])
+
+    with pytest.raises(BadInput) as refusal:
+        length()
+    mix, longest, fillers = re.search(
+        r"`--mix (\S+)`.*`--sessions (\d+)`.*generate --lives 1 --fillers (\d+) ", str(refusal.value)
+    ).groups()
+    assert (length(mix=mix), length(sessions=int(longest))) == (110, int(longest))
+    generate(workspace, Order(0, int(fillers), 0, "auto", 0, 1))
+    assert length() == 110

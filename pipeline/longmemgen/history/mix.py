@@ -66,7 +66,7 @@ def how_to_get(name: str) -> str:
     if name == ids.SIMULATED:
         return "`longmemgen generate --fillers N` or `longmemgen import longmemeval FILE --only filler`"
     if name in USUAL:
-        return f"`make fillers` or `longmemgen import {name} FILE`"
+        return "`make fillers`, or `longmemgen import sharegpt FILE` and `longmemgen import ultrachat FILE`"
     if name in STAND_IN_FOR:
         return "`longmemgen generate --stand-ins N`"
     return f"`longmemgen import chats FILE --as {name}`"

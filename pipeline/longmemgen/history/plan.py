@@ -65,14 +65,14 @@ def make_plan(
     if settings.shared:
         specs = [maker.for_life(life) for life in lives.values()]
         require_whole_lives(maker.arranger, specs)
-        require_room(maker.arranger, specs)
+        require_room(maker.arranger, specs, workspace)
         own = ([each for each in subjects if each.question.life == spec.name] for spec in specs)
         work = [(spec, list(maker.held(spec, each))) for spec, each in zip(specs, own, strict=True)]
         work = [(spec, held) for spec, held in work if held]
     else:
         specs = [maker.for_question(each) for each in subjects]
         work = _fitting(maker.arranger, specs, subjects)
-        require_room(maker.arranger, [spec for spec, _ in work])
+        require_room(maker.arranger, [spec for spec, _ in work], workspace)
     built = {each.key for _, held in work for each in held}
     too_long = [each.question.id for each in subjects if each.key not in built]
     if not work:
