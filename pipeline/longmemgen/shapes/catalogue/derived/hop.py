@@ -27,6 +27,7 @@ class Hop(Simulated):
         "day, its base, and who was then in charge there. So no statement gives more than its own link."
     )
     fields = ("marks",)
+    people = 5
     weight = per_thread = 3
 
     def plan(self, sketch: Sketch) -> Query:
