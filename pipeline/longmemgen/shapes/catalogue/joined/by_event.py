@@ -13,10 +13,14 @@ class ByEvent(Pointing):
     """A detail of the chat that took place on the day after a memorable event."""
 
     name = "by_event"
-    subjects = (
-        "one pick that the user has the assistant make again and again, and might want back (tonight's film, "
-        "a dish to cook, a plan to try), and a sort of memorable day (mishaps, outings, visits) that has "
-        "nothing to do with it. Name both",
+    subjects = tuple(
+        f"{point}, which the user asks the assistant for again and again and might want back, and "
+        "a broad sort "
+        "of memorable day (mishaps at work, family outings) that has nothing to do with it. Name both"
+        for point in (
+            "one pick (tonight's film, a dish to cook, a tool to try)",
+            "one figure or setting (an oven time, a pace, a dose of plant food)",
+        )
     )
     weight = 2
     fields = ("marks",)
@@ -30,7 +34,7 @@ class ByEvent(Pointing):
                     sketch.start + place * part, sketch.start + (place + 1) * part - 15 * DAY
                 )
                 note = (
-                    "the user asks for that pick, in one circumstance (the thing), with no word of any event"
+                    "the user asks for that help, in one circumstance (the thing), with no word of any event"
                 )
                 sketch.add(note, after=day, before=day + 2 * DAY)
                 note = (

@@ -14,10 +14,14 @@ class ByRole(Pointing):
     """A detail of the chat about whoever holds a role now, held it before that, or held it first."""
 
     name = "by_role"
-    subjects = (
+    subjects = tuple(
         "a role with a short everyday name, which passes among people whom the user knows anyway (our team "
-        "captain, the club's treasurer), and one thing that the user has the assistant choose for each of "
-        "them (a book to give, a place to meet). Name both",
+        f"captain, the club's treasurer), and {point} for each of them. Name both"
+        for point in (
+            "one thing that the user has the assistant choose (a book to give, a place to meet)",
+            "one short wording that the user has the assistant write (a card's line, a subject line)",
+            "one figure that the user has the assistant work out (what to offer, how much to bake)",
+        )
     )
     people = _HOLDERS
     weight = 3
@@ -38,8 +42,9 @@ class ByRole(Pointing):
                 holder = sketch.add(note, on=day, act="links", thing="")
                 # On any day, so that the order of the chats says nothing of the order of the holders.
                 sketch.add(
-                    f"the user asks for that choice for the person of {naming(sketch, [holder])}, by name "
-                    "alone and with no clue to the role",
+                    f"the user asks for that help for the person of {naming(sketch, [holder])}, "
+                    "by name alone "
+                    "and with no clue to the role, and gives the taste or the occasion that it turns on",
                     amount={"thing_is": holder.key},
                 )
         return self.query("", nth=1 + sketch.serial % _HOLDERS)

@@ -14,10 +14,10 @@ class Pointing(Shape):
     type: QuestionType = "multi-session"
     abstains = False
     guide = (
-        "The requests for help are like chats, of which a later question means just one. So each statement "
-        "asks the assistant outright to decide the very same single point, whose answer will be a name, a "
-        "figure or a short wording. Each has a circumstance of its own, which will make the answer differ, "
-        "but which nobody could infer from that answer or from the other facts. None hints at an answer."
+        "The requests for help are like chats, of which a later question means just one. So each asks the "
+        "assistant, in everyday words, to settle the very same point, whose answer will be a name, a figure "
+        "or a short wording. Each has a circumstance of its own that must lead to quite another answer, and "
+        "that the other facts do not suggest. None hints at an answer. Any two events are easy to tell apart."
     )
 
     def pointed(self, table: FactTable) -> tuple[Sequence[Fact], Fact]:
