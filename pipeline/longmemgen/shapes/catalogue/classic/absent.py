@@ -29,7 +29,7 @@ class Absent(Shape):
             f"{query.brief} But swap one thing that the question names (or the kind, if it names "
             "no thing) for a close sibling of it that no fact mentions or implies, so that the question "
             "cannot be answered. It takes the sibling for granted: none, zero or no is no answer to it. "
-            "Give the sibling, in the question's own words, as `premise`."
+            "Give the sibling as `premise`: a noun phrase of the question, with no question word."
         )
         changed = {"operation": self.name, "like": query.derivation.operation}
         return Query(query.derivation.model_copy(update=changed), brief)
