@@ -199,3 +199,20 @@ def test_builds_label_the_quote_and_pass_the_audit(run, workspace, tmp_path, fla
     facts = [entry["facts"] if blind else entry for entry in entries.values()]
     assert Counter(each["family"] for each in facts) == {"classic": 4, "detail": 8, "joined": 8}
     assert all(one["span"] for each in facts for one in each["facts"])
+
+
+def test_a_joined_question_quotes_the_reply_that_was_told_to_settle_the_like_chats_request(tmp_path):
+    told = []
+
+    def noting(body):
+        told.append("This reply settles what is asked" in body["messages"][-1]["content"])
+        return write(body)
+
+    generate(workspace := new_workspace(tmp_path, families=FAMILIES), ORDER, noting)
+    chats = set()
+    for case in of_family(workspace, "joined"):
+        question, sessions = case.question.record, {item.record.id: item.record for item in case.evidence}
+        [quoted] = [fact for fact in question.facts if fact.quoted]
+        assert quoted.quoted.span.turn == sessions[question.session_id(quoted)].span.turn + 1
+        chats |= {fact.key for fact in question.facts if fact.act == "tells"}
+    assert sum(told) == len(chats) > 0

@@ -1,5 +1,7 @@
 import asyncio
-from collections import Counter
+import json
+import re
+from collections import Counter, defaultdict
 from datetime import timedelta
 from decimal import Decimal
 from random import Random
@@ -224,3 +226,39 @@ def test_a_life_whose_call_never_returns_holds_up_no_other(tmp_path):
 def test_too_many_questions_for_the_lives_are_refused(tmp_path):
     with pytest.raises(BadInput, match="at most 300 questions"):
         generate(new_workspace(tmp_path), order(301))
+
+
+def test_the_people_of_an_outline_reach_their_thread_and_are_taken_in_the_next_chapter(tmp_path):
+    asked = defaultdict(list)
+
+    def naming(body):
+        asked[body["prompt"]].append(request := body["messages"][-1]["content"])
+        if body["prompt"] != "lives/outline":
+            return write(body)
+        reply, slots = json.loads(write(body)), re.findall(r"(?m)^\d+\..*", request.split("Slots:")[1])
+        for subject, slot in zip(reply["subjects"], slots, strict=True):
+            subject["people"] = ["Ama", "Bo", "Cy"] if "New people: 3." in slot else []
+        return json.dumps(reply)
+
+    workspace = new_workspace(tmp_path, families="families = { joined = 1 }")
+    for size in (2, 9):
+        generate(workspace, order(size), naming)
+    assert "these names: Ama, Bo, Cy." in "".join(asked["facts/thread"])
+    assert ["(Ama, Bo, Cy)" in each for each in asked["lives/outline"]] == [False, True]
+
+
+def test_a_chat_is_warned_off_the_subject_that_its_task_comes_near_however_many_there_are(tmp_path):
+    subjects, chats = [], []
+
+    def straying(body):
+        reply = write(body)
+        if body["prompt"] == "lives/outline":
+            subjects.extend(each["subject"] for each in json.loads(reply)["subjects"])
+        elif body["prompt"] == "lives/agenda":
+            return json.dumps({"tasks": [f"Ask about {subjects[-1]}." for _ in json.loads(reply)["tasks"]]})
+        elif body["prompt"] == "sessions/whole":
+            chats.append(re.search(r"value or count of: .*", body["messages"][-1]["content"])[0])
+        return reply
+
+    generate(new_workspace(tmp_path), order(40), straying)
+    assert len(subjects) > 15 and all(subjects[-1] in each for each in chats)

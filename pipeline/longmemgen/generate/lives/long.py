@@ -1,7 +1,7 @@
 """One person over years, with many threads."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cached_property
@@ -218,6 +218,10 @@ class LongLife(LifeState):
         return {task.session: task for task in sorted(tasks, key=lambda task: task.day)}
 
     @cached_property
+    def _subject_words(self) -> dict[str, Set[str]]:
+        return {name: content_words(thread.subject) for name, thread in self.threads.items()}
+
+    @cached_property
     def _thread_of(self) -> dict[int, str]:
         return {fact.key: name for name, thread in self.threads.items() for fact in thread.facts}
 
@@ -234,6 +238,7 @@ class LongLife(LifeState):
         area = self.context.attribute(own[min(own)].attribute) if own else rng.choice(self.areas)
         earlier = [f for t in own.values() for f in t.facts if f.told and f.told < day and f.act != "lists"]
         past = [task for task in self.tasks.values() if task.attribute == area.path and task.day < day]
+        task = planned.text if (planned := self.tasks.get(task_key(name))) else ""
         return Script(
             name,
             area,
@@ -242,18 +247,19 @@ class LongLife(LifeState):
             self.context.settings.scenario.style,
             life=self.record,
             day=day,
-            task=task.text if (task := self.tasks.get(task_key(name))) else "",
+            task=task,
             past=tuple(past[-_EARLIER_TASKS:]),
             earlier=tuple(sorted(earlier, key=lambda fact: str(fact.told))[-_EARLIER_FACTS:]),
-            avoid=self._subjects_near(area, own),
+            avoid=self._subjects_near(area, own, task),
             asks=any(each.pointers for each in own.values()) and facts[0].act == "tells",
         )
 
-    def _subjects_near(self, area: Attribute, own: Container[str]) -> tuple[str, ...]:
-        near = self.context.ontology.conflicts(area.path)
+    def _subjects_near(self, area: Attribute, own: Container[str], task: str) -> tuple[str, ...]:
+        near, words = self.context.ontology.conflicts(area.path), content_words(task)
 
-        def distance(thread: Thread) -> tuple[bool, ...]:
-            return thread.id not in own, thread.attribute not in near, area.category not in thread.attribute
+        def distance(thread: Thread) -> tuple[int, ...]:
+            apart = thread.attribute not in near, area.category not in thread.attribute
+            return thread.id not in own, -len(words & self._subject_words[thread.id]), *apart
 
         closest = {
             each.id: each.subject for each in nsmallest(_AVOIDED_THREADS, self.threads.values(), distance)
