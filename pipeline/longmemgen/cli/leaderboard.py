@@ -44,7 +44,9 @@ def leaderboard(
     option: Annotated[
         list[str] | None, typer.Option(metavar="NAME.KEY=VALUE", help="An option of the system of that name.")
     ] = None,
-    sessions: Annotated[int, typer.Option(min=1, help="The length of the starter's history.")] = 500,
+    sessions: Annotated[
+        int | None, typer.Option(min=1, help="The length of the starter's history. Default: the whole life.")
+    ] = None,
     repeats: Annotated[int, typer.Option(min=1, help="Runs of each system, to show their spread.")] = 1,
     workers: flags.WorkersOption = 1,
     same_system: flags.SameSystemOption = False,
@@ -145,7 +147,7 @@ def _folder(name: str) -> str:
     return re.sub(r"\W+", "-", name.lower()).strip("-") or "system"
 
 
-def _starter_history(out: Path, sessions: int) -> Path:
+def _starter_history(out: Path, sessions: int | None) -> Path:
     from longmemgen.corpus.workspace import Workspace, shipped
     from longmemgen.history.build import build
     from longmemgen.history.settings import BuildSettings
@@ -153,7 +155,7 @@ def _starter_history(out: Path, sessions: int) -> Path:
     from longmemgen.ingest.sources import resolve
     from longmemgen.publish.corpus import add_corpus
 
-    path, root = out / f"history-{sessions}.jsonl", out / "starter.workspace"
+    path, root = out / f"history-{sessions or 'whole'}.jsonl", out / "starter.workspace"
     if not path.is_file():
         with importing(root) as batch:
             if batch.seen.is_empty():
