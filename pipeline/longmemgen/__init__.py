@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["BadInput", "LongmemgenError", "Workspace", "audit_dataset", "evaluate_system"]
 __all__ += ["compare_runs", "iter_histories", "open_workspace", "score_run"]
 

@@ -1,7 +1,7 @@
 """All that is known of older formats. The rest of the code reads only today's.
 
-Version 1 is the first release's. Items, snapshots, facts and keys of versions 1 and 2 are valid version 3
-ones with the same hashes, so their decisions stand and nothing is rewritten.
+Version 1 is the first release's. Items, snapshots, facts and keys of every older version are valid
+ones of today's, with the same hashes, so their decisions stand and nothing is rewritten.
 """
 
 import re
@@ -15,7 +15,7 @@ from longmemgen.corpus.decisions import Decision
 from longmemgen.corpus.errors import BadInput
 from longmemgen.corpus.records import Fact, Question
 
-NEWEST = {"store": 3, "snapshot": 3, "manifest": 3, "release": 1}
+NEWEST = {"store": 4, "snapshot": 4, "manifest": 3, "release": 1}
 
 
 def _require_known(kind: str, version: object, place: object) -> None:

@@ -56,7 +56,8 @@ class OutlineJob(Job):
             for line, areas in planned
         ]
         shape = with_lengths(_OutlineDraft, "Outline", subjects=len(slots))
-        values = {"life": self.life, "slots": slots, "taken": self.taken}
+        taken = [line.subject + f" ({', '.join(line.people)})" * bool(line.people) for line in self.taken]
+        values = {"life": self.life, "slots": slots, "taken": taken}
         draft = await model.ask(
             Ask(PROMPTS[1], "background", values, seed_from(self.name), 200 + 90 * len(slots)), shape
         )
