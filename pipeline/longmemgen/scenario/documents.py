@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
+from functools import lru_cache
 from random import Random
 
 from longmemgen.corpus.records import Document, Entry, Fact, Session, Turn
@@ -39,6 +40,7 @@ def rows_of(document: Document, language: str) -> list[tuple[Entry, tuple[str, .
     ]
 
 
+@lru_cache(maxsize=512)  # each pass over a life looks for these in its sessions
 def rendered(document: Document, language: str) -> str:
     rows = (cells for _, cells in rows_of(document, language))
     return "\n".join(" | ".join(row) for row in (document.columns, *rows))
