@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar, cast
 
@@ -240,8 +241,13 @@ class Store:
             values,
         )
         for name, body, content_hash, state, decided_by, edited, flags, recipe in rows:
-            record = CLASSES[name].model_validate_json(body)
+            record = _parsed(name, body)
             yield Item(record, content_hash, state, decided_by, bool(edited), _load(flags), recipe)
+
+
+@lru_cache(maxsize=2048)  # the items of the largest life, which `generate` reads again after each stage
+def _parsed(name: str, body: str) -> Any:
+    return CLASSES[name].model_validate_json(body)
 
 
 def _load(flags: str) -> tuple[Flag, ...]:
