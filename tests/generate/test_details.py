@@ -63,6 +63,14 @@ def test_details_come_from_either_side_of_any_chat_and_leave_it_unmarked(workspa
             assert fact not in [each.fact for each in stored.tellings]
 
 
+def test_no_detail_asks_again_for_what_a_joined_question_does(tmp_path):
+    workspace = new_workspace(tmp_path, families="families = { detail = 4, joined = 1 }")
+    assert generate(workspace, Order(15, 0, 0, "auto", 0, 1))[0].ready == 15
+    quoting = (*of_family(workspace, "detail"), *of_family(workspace, "joined"))
+    quotes = [fact.quoted for case in quoting for fact in case.question.record.facts if fact.quoted]
+    assert len({(each.session, each.span.turn) for each in quotes}) == 15
+
+
 def test_details_wait_until_reviewers_have_decided_on_the_sessions(tmp_path):
     workspace, order = (
         new_workspace(tmp_path, families="families = { detail = 1, joined = 1 }"),

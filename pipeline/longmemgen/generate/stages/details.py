@@ -191,9 +191,14 @@ class Details(Stage[LongLife, DetailJob]):
 
 def _draws(life: LongLife) -> Iterator[tuple[str, Session, int]]:
     """Every session comes once before any comes twice, in an order that follows from the secret."""
+    pointed = (fact for each in life.threads.values() if each.pointers for fact in each.facts)
+    alike = {session_id(life.name, fact) for fact in pointed if fact.act == "tells"}
     turns = {
         session.id: [
-            at for at, turn in enumerate(without_documents(session)) if len(turn.content) >= _SHORTEST_TURN
+            at
+            for at, turn in enumerate(without_documents(session))
+            if len(turn.content) >= _SHORTEST_TURN
+            and not (session.id in alike and at == _reply_to_request(session))  # a joined question has it
         ]
         for session in life.history
     }

@@ -62,6 +62,7 @@ class ByRole(Pointing):
         back, holders = table.query.nth or 1, len(table.that("links"))
         which = "current" if back == 1 else "original" if back == holders else "previous"
         return (
-            f'The user calls the person by their role alone, as in "our {which} treasurer", and never by '
-            f"name. The role is that of: {self.pointed(table)[0][0].statement}"
+            f'The user calls the person by their role alone, as in "our {which} treasurer" or in other '
+            "everyday words for that. They give no name, since the role is what is on their mind, or the "
+            f"name escapes them. The role is that of: {self.pointed(table)[0][0].statement}"
         )
