@@ -36,7 +36,7 @@ from longmemgen.scenario.documents import without_documents
 from longmemgen.shapes import SHAPES, FactTable, NotDerivable
 from longmemgen.shapes.catalogue.joined.pointing import Pointing
 from longmemgen.shapes.derive import bearing_on
-from longmemgen.text.values import find_quote
+from longmemgen.text.values import find_quote, holds
 
 PROMPT = "details/draw"
 _SHORTEST_TURN = 120  # characters; a shorter one seldom holds anything to come back for
@@ -94,7 +94,7 @@ class DetailJob(Job):
 
     def _unrivalled(self, draft: _DetailDraft) -> Iterator[Flag]:
         """If only one chat has such a thing, the question needs no pointer."""
-        answers = [each for each in draft.others if not find_quote(each, draft.value or draft.quote)]
+        answers = [each for each in draft.others if not holds(each, draft.value or draft.quote)]
         if not all(any(find_quote(answer, reply) for answer in answers) for _, reply in self.rivals):
             message = (
                 "Each other chat must answer the question too, and otherwise. Copy those answers exactly."
@@ -105,7 +105,7 @@ class DetailJob(Job):
         session, turn = self.session, self.session.turns[self.turn]
         quote = find_quote(draft.quote, without_documents(session)[self.turn].content) or ""
         value = find_quote(draft.value or quote, quote)
-        planned = any(each.span and find_quote(value or "", each.span.quote) for each in session.tellings)
+        planned = any(each.span and holds(each.span.quote, value or "") for each in session.tellings)
         if not value or planned or len(quote) > _LONGEST_QUOTE:
             return None
         query = (
