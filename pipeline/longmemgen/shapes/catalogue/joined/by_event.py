@@ -38,7 +38,8 @@ class ByEvent(Pointing):
                 )
                 sketch.add(note, after=day, before=day + 2 * DAY)
                 note = (
-                    "one memorable event of a single day (the thing), unlike the others, and not of the kind"
+                    "one memorable event of a single day (the thing), unlike the others, that could "
+                    "fall in any season"
                 )
                 sketch.add(note, on=day, after=day + DAY, before=day + 28 * DAY, act="links")
         return self.query("", marks=(sketch.table().that("links")[sketch.serial % _EVENTS].thing,))
