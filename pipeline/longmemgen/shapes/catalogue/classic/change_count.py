@@ -15,7 +15,7 @@ class ChangeCount(Shape):
     def plan(self, sketch: Sketch) -> Query:
         sketch.values(1 + sketch.evenly(range(1, 7)))
         return self.query(
-            "Ask how many times the user's value has changed after the earliest one that they have mentioned."
+            "Ask how many times the value has changed, going only by the ones that the user has reported."
         )
 
     def answer(self, table: FactTable) -> GoldAnswer:

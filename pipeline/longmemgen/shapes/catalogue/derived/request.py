@@ -53,7 +53,7 @@ class Request(Simulated):
         ]
         slots += islice(offered, 2, 2 + 3 * (_SLOTS - len(slots)), 3)
         brief = (
-            f"Ask, for {('the next such appointment', 'a later one with a purpose of its own')[turn]}, which "
+            f"Ask, for {('the next such appointment', 'another, with a purpose of its own')[turn]}, which "
             "is the earliest of the offered slots that works for the user, so as to book it. Code lists the "
             "slots below your text, so give none, and mention no limit or circumstance."
         )

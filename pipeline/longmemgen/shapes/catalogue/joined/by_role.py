@@ -31,20 +31,17 @@ class ByRole(Pointing):
     def plan(self, sketch: Sketch) -> Query:
         if not sketch.rows:
             third = (sketch.asked - sketch.start - timedelta(days=20)) // _HOLDERS
-            note = (
-                "who takes the role that day (the value is their first name), "
-                "with no word on who had it before"
-            )
             for place in range(_HOLDERS):
                 day = sketch.free_day(
                     sketch.start + place * third, sketch.start + (place + 1) * third - timedelta(1)
                 )
+                how = "with no word on who had it before" if place else "and that nobody has held it before"
+                note = f"who takes the role that day (the value is their first name), {how}"
                 holder = sketch.add(note, on=day, act="links", thing="")
                 # On any day, so that the order of the chats says nothing of the order of the holders.
                 sketch.add(
-                    f"the user asks for that help for the person of {naming(sketch, [holder])}, "
-                    "by name alone "
-                    "and with no clue to the role, and gives the taste or the occasion that it turns on",
+                    f"the user asks for that help for the person of {naming(sketch, [holder])}, by name "
+                    "alone and with no clue to the role, and gives the taste or occasion that it turns on",
                     amount={"thing_is": holder.key},
                 )
         return self.query("", nth=1 + sketch.serial % _HOLDERS)
