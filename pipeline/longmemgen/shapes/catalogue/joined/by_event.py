@@ -53,7 +53,10 @@ class ByEvent(Pointing):
 
     def how_to_name(self, table: FactTable) -> str:
         return (
-            "The user has forgotten the answer and its circumstance, and recalls only that they asked on the "
-            "day after this event. They name the event in a few everyday words, and give no date: "
+            "The user has forgotten the answer and what set that request apart. It is tied in "
+            "their memory to "
+            "this event of the day before: they were still tired, sore, rattled or laughing from "
+            "it when they "
+            "asked. They say so in a few everyday words, which make the day after certain, and give no date: "
             + self.pointed(table)[0][0].statement
         )

@@ -57,9 +57,10 @@ class ByRole(Pointing):
 
     def how_to_name(self, table: FactTable) -> str:
         back, holders = table.query.nth or 1, len(table.that("links"))
-        which = "current" if back == 1 else "original" if back == holders else "previous"
+        which = "current" if back == 1 else "very first" if back == holders else "previous"
+        why = "since the role brings them to mind" if back == 1 else "and lets drop that the name is gone"
         return (
-            f'The user calls the person by their role alone, as in "our {which} treasurer" or in other '
-            "everyday words for that. They give no name, since the role is what is on their mind, or the "
-            f"name escapes them. The role is that of: {self.pointed(table)[0][0].statement}"
+            f'The user calls the person just "our {which} treasurer", or whatever the role is, {why}. '
+            'No name, and nothing like "whoever" or "the person who". The role is that of: '
+            + self.pointed(table)[0][0].statement
         )
