@@ -1,15 +1,22 @@
 """What the README promises of the corpus that ships."""
 
 import json
+import re
 from collections import Counter
+from pathlib import Path
+from statistics import quantiles
 
 import pytest
 
 from longmemgen.corpus.ready import cases
 from longmemgen.corpus.records import KINDS
 from longmemgen.corpus.workspace import Workspace, shipped
-from longmemgen.shapes import SHAPES
+from longmemgen.scenario import shipped_scenario
+from longmemgen.scenario.documents import without_documents
+from longmemgen.shapes.derive import family_of
 from tests.support.cli import run_process
+
+SHIPPED = ("artifacts/starter", "artifacts/editions")
 
 
 @pytest.fixture(scope="module")
@@ -19,28 +26,36 @@ def starter(tmp_path_factory):
     return Workspace.open(root)
 
 
-def test_it_is_one_small_verified_life_that_is_credited_to_a_model(starter):
-    assert sum(path.stat().st_size for path in shipped("artifacts/starter").rglob("*")) < 5e6
+def test_it_is_one_verified_life_of_all_families_that_is_credited_to_a_model(starter):
+    assert sum(path.stat().st_size for each in SHIPPED for path in shipped(each).rglob("*")) < 8e6
     with starter.store() as store:
         ready, [life] = [case for case in cases(store) if case.ready], store.lives()
         assert store.meta("generation").keys() >= {"models", "prompts", "settings"}
         assert store.meta("secret") is None
-        assert len([*store.evidence(), *store.filler(life.record.id)]) >= 270
+        own = [i.record for i in (*store.evidence(), *store.filler(life.record.id)) if i.state == "accepted"]
     questions = [case.question.record for case in ready]
     at_end = Counter(each.kind for each in questions if each.asked == life.record.end)
-    assert len(ready) >= 120 and all(case.verified for case in ready)
-    assert at_end.total() >= 100 and at_end >= Counter(dict.fromkeys(KINDS, 6))
-    assert len({each.asked for each in questions}) >= 4
-    assert {each.shape for each in questions} <= set(SHAPES) and len({each.shape for each in questions}) == 37
-    assert {item.decided_by for case in ready for item in (case.question, *case.evidence)} == {"model"}
+    assert len(ready) >= 200 and all(case.verified for case in ready)
+    assert at_end.total() >= 170 and at_end >= Counter(dict.fromkeys(KINDS, 6))
+    families, shares = Counter(map(family_of, questions)), shipped_scenario("personal").questions.families
+    assert all(abs(100 * families[name] / len(ready) - share) < 3 for name, share in shares.items())
+    assert {case.question.decided_by for case in ready} == {"model"}
+    turns = [turn for session in own for turn in without_documents(session)]
+    assert len(own) >= 520 and sum(len(turn.content) for turn in turns) >= 4 * 450_000
+    said, replies = (
+        quantiles([len(turn.content.split()) for turn in turns if turn.role == role], n=10)
+        for role in ("user", "assistant")
+    )
+    assert said[0] < 10 and said[-1] > 90 and replies[-1] > 5 * replies[0]
+    assert sum(len(session.turns) == 2 for session in own) >= len(own) / 5
 
 
 @pytest.mark.parametrize(
     ("flags", "unit", "least"),
     [
-        (("--preset", "s"), "tokens", 113_000),
-        (("--sessions", 522, "--limit", 20), "sessions", 522),
-        (("--sessions", 500, "--shared"), "sessions", 500),
+        (("--preset", "s", "--limit", 40), "tokens", 110_000),
+        (("--sessions", 1000, "--limit", 5), "sessions", 1000),
+        (("--shared",), "sessions", 1100),
     ],
 )
 def test_it_builds_offline_and_passes_the_audit(starter, run, tmp_path, flags, unit, least):
@@ -53,13 +68,12 @@ def test_it_builds_offline_and_passes_the_audit(starter, run, tmp_path, flags, u
     assert (audit["findings"], audit["derived"]) == ({}, audit["instances"])
     if "--shared" in flags:
         assert audit["instances"] == run("status", "--workspace", starter.root, "--json").json["verified"]
-        asked = {each["question"]: each["answer"] for each in json.loads(out.read_text())["questions"]}
-        assert (
-            asked[
-                "How many days passed between the Zumba class and the kickboxing class that I really went to?"
-            ]
-            == "49 days"
-        )
+        life, readme = json.loads(out.read_text()), (Path(__file__).parents[1] / "README.md").read_text()
+        [(question, answer)] = re.findall(r"^\*(.+\?)\*\s+\*\*(.+?)\*\*", readme, re.M)
+        assert {each["question"]: each["answer"] for each in life["questions"]}[question] == answer
+        said = " ".join(turn["content"] for session in life["haystack_sessions"] for turn in session)
+        quotes = re.findall(r'\| "(.+)" \|$', readme, re.M)
+        assert quotes and all(quote in said for quote in quotes)
 
 
 @pytest.mark.parametrize(("name", "language"), [("work", "en"), ("support", "ko")])

@@ -52,6 +52,7 @@ def test_a_life_is_restored_whole_and_without_its_secret(life, run, tmp_path):
     folder, restored = export(life, tmp_path / "out"), Workspace(tmp_path / "ws")
     manifest = (folder / "corpus.json").read_bytes()
     assert json.loads(manifest)["format_version"] == 4
+    assert not {"order", "deal"} & json.loads(manifest)["meta"].keys()
     assert str(SECRET).encode() not in manifest + b"".join(map(unpacked, folder.glob("*.zst")))
     assert run("import", "corpus", folder, "--workspace", restored.root).code == 0
     assert drafts(restored) == drafts(life) and verified(restored).total() == 12

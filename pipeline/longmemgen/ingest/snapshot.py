@@ -33,6 +33,7 @@ LOCAL_META = (
     contents.SECRET_KEY,
     contents.BLIND_SEED_KEY,
     contents.ORDER_KEY,
+    contents.DEAL_KEY,
 )
 
 # No step starts with a dot, so that no name leads out of the folder.

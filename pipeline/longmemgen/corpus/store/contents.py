@@ -9,6 +9,7 @@ from longmemgen.corpus.store.items import Store
 SECRET_KEY = "secret"  # ids, numbers and days follow from it, so it never leaves the workspace
 BLIND_SEED_KEY = "blind_seed"  # nor does this
 ORDER_KEY = "order"  # nor this, which may hold a seed
+DEAL_KEY = "deal"  # nor how the order is shared among lives
 
 
 def drafts(store: Store) -> Iterator[tuple[str, str, str | None, str, str, str]]:

@@ -10,6 +10,7 @@ from math import ceil
 from longmemgen.corpus import ids
 from longmemgen.corpus.records import ABSTENTION, KINDS, STAND_IN_FOR, Session
 from longmemgen.corpus.store import Item
+from longmemgen.corpus.store.contents import DEAL_KEY
 from longmemgen.generate.blueprints import plan_alone
 from longmemgen.generate.context import Context, background_in
 from longmemgen.generate.lives.long import LongLife
@@ -17,7 +18,6 @@ from longmemgen.generate.lives.short import FillerGroup, LoneQuestion, StandIn
 from longmemgen.generate.lives.state import LifeState
 
 _FEWEST_TOPICS = 12
-_DEAL = "deal"
 
 
 @dataclass
@@ -170,11 +170,11 @@ def _long_lives(context: Context) -> list[LongLife]:
         context.settings.scenario.questions.model_dump(),
         [life.name for life in lives],
     ]
-    if lives and store.meta(_DEAL, {}).get("order") != placed:
+    if lives and store.meta(DEAL_KEY, {}).get("order") != placed:
         seats = list(map(context.schedule.kind_at, range(order.questions)))
-        store.set_meta(_DEAL, {"order": placed, "quotas": deal(seats, [life.held for life in lives])})
+        store.set_meta(DEAL_KEY, {"order": placed, "quotas": deal(seats, [life.held for life in lives])})
     ahead = Counter[str]()
-    for life, quotas in zip(lives, store.meta(_DEAL, {}).get("quotas", ()), strict=False):
+    for life, quotas in zip(lives, store.meta(DEAL_KEY, {}).get("quotas", ()), strict=False):
         life.quotas, life.ahead, ahead = quotas, ahead, ahead + Counter(quotas)
         life.reread()
     return lives
