@@ -39,7 +39,7 @@ def error_table():
     rows = [["Margin", "Noise", *(f"A true fall of {fall:g}" for fall in falls)], ["--:"] * 6]
     for margin, noise in product((0, 0.05), (0.02, 0.1, 0.2)):
         rows.append(
-            [f"{margin:g}", f"{noise:.0%}", *(f"{failures(126, noise, f, margin):.1%}" for f in falls)]
+            [f"{margin:g}", f"{noise:.0%}", *(f"{failures(221, noise, f, margin):.1%}" for f in falls)]
         )
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
