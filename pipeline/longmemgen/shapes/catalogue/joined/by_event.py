@@ -14,15 +14,13 @@ class ByEvent(Pointing):
 
     name = "by_event"
     subjects = tuple(
-        f"{point}, which the user asks the assistant for again and again and might want back, and "
-        "a broad sort "
-        "of memorable day (mishaps at work, family outings) that has nothing to do with it. Name both"
+        f"{point}, which the user asks the assistant for again and again and might want back, and a broad "
+        "sort of memorable day (mishaps at work, family outings) that has nothing to do with it. Name both"
         for point in (
             "one pick (tonight's film, a dish to cook, a tool to try)",
             "one figure or setting (an oven time, a pace, a dose of plant food)",
         )
     )
-    weight = 2
     fields = ("marks",)
     per_thread = _EVENTS
 

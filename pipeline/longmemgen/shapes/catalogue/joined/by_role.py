@@ -24,7 +24,7 @@ class ByRole(Pointing):
         )
     )
     people = _HOLDERS
-    weight = 3
+    weight = 3  # readers find a role a more natural pointer than an event
     fields = ("nth",)
     per_thread = _HOLDERS
 
