@@ -32,6 +32,8 @@ class LongLife(LifeState):
     fillers: int
     quotas: Mapping[str, int] = field(default_factory=dict)  # questions by kind
     ahead: Mapping[str, int] = field(default_factory=dict)  # the quotas of the lives before it
+    # By a question's hash, that of the history in which its closest sessions were last found to be read.
+    searched: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         context, ontology = self.context, self.context.ontology

@@ -62,8 +62,11 @@ class SecondAnswers(Stage[LongLife, SecondAnswerJob]):
     applies_to = LongLife
 
     def due(self, life: LongLife) -> Iterator[SecondAnswerJob]:
-        closest = ClosestSessions(life.history if life.quoting else ())
-        for question in (case.question.record for case in life.quoting):
+        history = digest([each.words_hash for each in life.history] if life.quoting else [])
+        open_cases = [case for case in life.quoting if life.searched.get(case.question.hash) != history]
+        closest = ClosestSessions(life.history if open_cases else ())
+        for case in open_cases:
+            question = case.question.record
             own = {question.session_id(fact) for fact in question.facts}  # verification reads these
             others = closest.to(question, _READ, own)
             job = SecondAnswerJob(
@@ -71,6 +74,8 @@ class SecondAnswers(Stage[LongLife, SecondAnswerJob]):
             )
             if not (read := life.context.store.find(job.name)) or read.record.basis != job.basis:
                 yield job
+            else:
+                life.searched[case.question.hash] = history
 
     def save(self, life: LongLife, job: SecondAnswerJob, outcome: Outcome) -> None:
         context, [result] = life.context, outcome
