@@ -81,6 +81,11 @@ class Thread(Record):
     facts: tuple[Fact, ...]
     pointers: tuple[Pointer, ...] = ()
 
+    @property
+    def requests(self) -> tuple[Fact, ...]:
+        """The facts that open the like chats, among which its joined questions point."""
+        return tuple(fact for fact in self.facts if fact.act == "tells") if self.pointers else ()
+
 
 class Task(Record):
     """Why the person opens one chat."""

@@ -253,7 +253,7 @@ class LongLife(LifeState):
             past=tuple(past[-_EARLIER_TASKS:]),
             earlier=tuple(sorted(earlier, key=lambda fact: str(fact.told))[-_EARLIER_FACTS:]),
             avoid=self._subjects_near(area, own, task),
-            asks=any(each.pointers for each in own.values()) and facts[0].act == "tells",
+            asks=any(facts[0] in thread.requests for thread in own.values()),
         )
 
     def _subjects_near(self, area: Attribute, own: Container[str], task: str) -> tuple[str, ...]:

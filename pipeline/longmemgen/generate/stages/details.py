@@ -44,9 +44,8 @@ _LONGEST_QUOTE = 400
 
 
 class _DetailDraft(BaseModel):
-    others: list[
-        Words
-    ] = []  # what the rival chats answer. It comes first, so that the question follows from it.
+    # What the rival chats answer. It comes first, so that the question follows from it.
+    others: list[Words] = []
     question: Words | None
     quote: Words = ""
     value: Words = ""
@@ -191,8 +190,7 @@ class Details(Stage[LongLife, DetailJob]):
 
 def _draws(life: LongLife) -> Iterator[tuple[str, Session, int]]:
     """Every session comes once before any comes twice, in an order that follows from the secret."""
-    pointed = (fact for each in life.threads.values() if each.pointers for fact in each.facts)
-    alike = {session_id(life.name, fact) for fact in pointed if fact.act == "tells"}
+    alike = {session_id(life.name, fact) for thread in life.threads.values() for fact in thread.requests}
     turns = {
         session.id: [
             at

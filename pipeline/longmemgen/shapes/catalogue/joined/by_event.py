@@ -51,10 +51,8 @@ class ByEvent(Pointing):
 
     def how_to_name(self, table: FactTable) -> str:
         return (
-            "The user has forgotten the answer and what set that request apart. It is tied in "
-            "their memory to "
-            "this event of the day before: they were still tired, sore, rattled or laughing from "
-            "it when they "
-            "asked. They say so in a few everyday words, which make the day after certain, and give no date: "
-            + self.pointed(table)[0][0].statement
+            "The user has forgotten the answer and what set that request apart. It is tied in their memory "
+            "to this event of the day before: they were still tired, sore, rattled or laughing from it when "
+            "they asked. They say so in a few everyday words, which make the day after certain, and give no "
+            "date: " + self.pointed(table)[0][0].statement
         )
